@@ -1,0 +1,49 @@
+"""Sequential decisions: optimal policies with proved bounds.
+
+The public names are imported on first use, so that the command line starts quickly.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from farsighted import domains as domains
+    from farsighted._core.errors import Error as Error
+    from farsighted._core.errors import Interrupted as Interrupted
+    from farsighted._core.errors import ModelError as ModelError
+    from farsighted._core.errors import NotConverged as NotConverged
+    from farsighted.model.mdp import MDP as MDP
+    from farsighted.model.policy import Policy as Policy
+    from farsighted.verbs.evaluate import evaluate as evaluate
+    from farsighted.verbs.results import Evaluation as Evaluation
+    from farsighted.verbs.results import Solution as Solution
+    from farsighted.verbs.solve import solve as solve
+
+_HOMES = {
+    "Error": "_core.errors",
+    "Interrupted": "_core.errors",
+    "ModelError": "_core.errors",
+    "NotConverged": "_core.errors",
+    "MDP": "model.mdp",
+    "Policy": "model.policy",
+    "evaluate": "verbs.evaluate",
+    "Evaluation": "verbs.results",
+    "Solution": "verbs.results",
+    "solve": "verbs.solve",
+}
+__all__ = ["domains", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "domains":
+        return importlib.import_module("farsighted.domains")
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("farsighted")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'farsighted' has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f"farsighted.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,1 @@
+"""Errors, threads and the compiler: what every other package stands on."""

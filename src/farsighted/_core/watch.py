@@ -1,0 +1,99 @@
+"""The clock of a long job: its deadline, its progress reports and Ctrl-C."""
+
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import wait
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from farsighted._core.threads import pool
+
+T = TypeVar("T")
+
+_REPORT_EVERY = 0.1  # seconds
+_BRIEF = 500_000  # transitions: an iterative kernel over fewer is soon back by itself
+
+
+class Progress(NamedTuple):
+    """What a `progress=` callback is told, about ten times a second."""
+
+    seconds: float
+    sweeps: int  # passes over the whole model
+    residual: float  # the latest Bellman residual, or NaN where there is none
+    target: float  # the residual at which a proof will be tried
+
+
+class Watch:
+    """Solvers call `tick` between steps, and wind up once `stopped` is set."""
+
+    def __init__(
+        self, seconds: float | None = None, progress: Callable[[Progress], None] | None = None
+    ) -> None:
+        self._began = self._reported = time.perf_counter()
+        self._deadline = math.inf if seconds is None else self._began + seconds
+        self._progress = progress
+        self._residual = self._target = math.nan
+        self.flag = np.zeros(1, np.bool_)  # `stopped`, where a running kernel can see it
+        self.interrupted = False
+        self.sweeps = 0
+
+    @property
+    def stopped(self) -> bool:
+        return bool(self.flag[0])
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._began
+
+    def swept(self, residual: float = math.nan, target: float = math.nan) -> bool:
+        """Count one pass over the model; then as `tick`."""
+        self.sweeps += 1
+        self._residual, self._target = residual, target
+        return self.tick()
+
+    def tick(self) -> bool:
+        """Report progress if it is due. True if the job should stop."""
+        now = time.perf_counter()
+        if now >= self._deadline:
+            self.flag[0] = True
+        if self._progress and now - self._reported >= _REPORT_EVERY:
+            self._reported = now
+            self._progress(Progress(now - self._began, self.sweeps, self._residual, self._target))
+        return self.stopped
+
+    def interrupt(self) -> None:
+        """Ctrl-C: wind up with the work so far. A second one gives up at once."""
+        if self.interrupted:
+            raise KeyboardInterrupt
+        self.interrupted = self.flag[0] = True
+
+    def run(self, work: int, function: Callable[..., T], *args: Any) -> T:
+        """Call a long kernel that polls `flag`, and stay awake for the deadline and Ctrl-C meanwhile."""
+        if work < _BRIEF:
+            return function(*args, self.flag)
+        future = pool().submit(function, *args, self.flag)
+        try:
+            while wait([future], timeout=_REPORT_EVERY / 2).not_done:
+                self.tick()
+        except BaseException:
+            self.flag[0] = True
+            raise
+        return future.result()
+
+    def __enter__(self) -> "Watch":
+        """Within the block, Ctrl-C only sets the flag, so that no array is left half written."""
+        self._catches = (
+            threading.current_thread() is threading.main_thread()
+            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        )
+        if self._catches:
+            signal.signal(signal.SIGINT, lambda *_: self.interrupt())
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._catches:
+            signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,0 +1,1 @@
+"""Solvers that propose values, and the checker that proves them."""

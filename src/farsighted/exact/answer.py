@@ -1,0 +1,46 @@
+"""What a solver is asked for, and what it gives back."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from farsighted._core.arrays import Floats, Integers
+from farsighted._core.watch import Watch
+
+
+@dataclass(frozen=True)
+class Request:
+    """Each state's bounds must be no further apart than atol + rtol * |its value|."""
+
+    rtol: float
+    atol: float
+    method: str
+    watch: Watch
+
+
+@dataclass
+class Answer:
+    """Proved bounds on each state's largest expected reward, and a policy that earns the lower ones."""
+
+    values: Floats
+    lower: Floats
+    upper: Floats
+    choice: Integers  # each state's row, counted from its first; (steps, S) with a horizon
+    bias: Floats | None = None  # relative values, for average reward
+    converged: bool = False
+    method: str = ""
+
+    def excess(self, request: Request) -> float:
+        """How many times too wide the widest bounds are; at most 1 if all are close enough."""
+        worst = 0.0
+        for begin in range(0, len(self.lower), _BLOCK):
+            lower, upper = self.lower[begin : begin + _BLOCK], self.upper[begin : begin + _BLOCK]
+            with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+                least = np.maximum(np.maximum(lower, -upper), 0)
+                ratio = (upper - lower) / (request.atol + request.rtol * least)
+            ratio[lower == upper] = 0
+            worst = max(worst, float(np.nan_to_num(ratio.max(), nan=np.inf, posinf=np.inf)))
+        return worst
+
+
+_BLOCK = 1 << 14  # states at a time, so that the temporary arrays stay in the cache

@@ -1,0 +1,1 @@
+"""Finite models, their policies and their graphs."""

@@ -1,0 +1,102 @@
+"""What is to be maximised or minimised."""
+
+import math
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
+from typing import Any, Literal, TypedDict
+
+from farsighted._core.errors import ModelError, suggest
+
+_CHOICES = (
+    "discount=0.99 (discounted return), discount=1 (the sum of all rewards), goal=... (the sum until a "
+    "goal is reached), horizon=n (n steps) or average=True (long-run reward per step)"
+)
+
+
+class Keywords(TypedDict, total=False):
+    """The objective as every verb takes it. None leaves the problem's own setting."""
+
+    discount: float | None
+    horizon: int | None
+    average: bool | None
+    goal: Any
+    missed: float | None
+    minimize: bool | None
+
+
+@dataclass(frozen=True)
+class Objective:
+    """The objective's keywords. A problem's defaults may leave the kind of return open."""
+
+    discount: float | None = None
+    horizon: int | None = None
+    average: bool = False
+    goal: Any = None
+    missed: float | None = None
+    minimize: bool = False
+
+    def __post_init__(self) -> None:
+        discount: Any = self.discount
+        if discount is not None:
+            if isinstance(discount, bool) or not isinstance(discount, Real) or not 0 <= float(discount) <= 1:
+                raise ModelError(f"discount must be a number from 0 to 1, not {discount!r}.")
+            object.__setattr__(self, "discount", float(discount))
+        horizon: Any = self.horizon
+        if horizon is not None:
+            if isinstance(horizon, bool) or not isinstance(horizon, Integral) or int(horizon) < 1:
+                raise ModelError(f"horizon must be a whole number of steps from 1 up, not {horizon!r}.")
+            object.__setattr__(self, "horizon", int(horizon))
+        for name in ("average", "minimize"):
+            if getattr(self, name) not in (True, False):
+                raise ModelError(f"{name} must be True or False, not {getattr(self, name)!r}.")
+            object.__setattr__(self, name, bool(getattr(self, name)))
+        if self.missed not in (None, math.inf, -math.inf):
+            raise ModelError(f"missed must be math.inf or -math.inf, not {self.missed!r}.")
+        if self.average and (clash := [n for n in _RETURN if getattr(self, n) is not None]):
+            raise ModelError(f"average=True cannot be combined with {clash[0]}=. Give one of them.")
+
+    def overridden(self, keywords: Keywords) -> "Objective":
+        """These defaults with a caller's keywords laid over them. A default that clashes gives way."""
+        merged = {field.name: getattr(self, field.name) for field in fields(self)}
+        for name in keywords.keys() - merged.keys():
+            raise TypeError(f"unexpected keyword {name!r}.{suggest(name, merged)}")
+        given: dict[str, Any] = {name: value for name, value in keywords.items() if value is not None}
+        if given.get("average"):
+            merged.update(dict.fromkeys((*_RETURN, "missed")))
+        elif given.keys() & _RETURN:
+            merged["average"] = False
+        if "horizon" in given or given.get("discount", 1) != 1:
+            merged["missed"] = None
+        return Objective(**merged | given)
+
+    def completed(self, keywords: Keywords) -> "Objective":
+        """As `overridden`, for a verb: the result must say what return is meant."""
+        objective = self.overridden(keywords)
+        if not objective.average and all(getattr(objective, name) is None for name in _RETURN):
+            raise ModelError(f"No objective was given. Choose one: {_CHOICES}.")
+        if objective.missed is not None and objective.kind != "goal":
+            raise ModelError("missed= applies only with goal=, and with no horizon and no discount below 1.")
+        return objective
+
+    @property
+    def kind(self) -> Literal["average", "horizon", "discounted", "goal", "total"]:
+        if self.average:
+            return "average"
+        if self.horizon is not None:
+            return "horizon"
+        if self.factor < 1:
+            return "discounted"
+        return "total" if self.goal is None else "goal"
+
+    @property
+    def factor(self) -> float:
+        """The discount, which is 1 where none was given."""
+        return 1.0 if self.discount is None else self.discount
+
+    @property
+    def sign(self) -> float:
+        """What turns the user's numbers into rewards."""
+        return -1.0 if self.minimize else 1.0
+
+
+_RETURN = ("discount", "horizon", "goal")

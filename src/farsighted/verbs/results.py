@@ -1,0 +1,130 @@
+"""What `solve` and `evaluate` return."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from farsighted._core.arrays import EPSILON, Floats, Mask
+from farsighted._core.errors import Error
+from farsighted.model.labels import Labels
+from farsighted.model.mdp import MDP
+from farsighted.model.policy import Policy
+from farsighted.problem.objective import Objective
+from farsighted.verbs.lookahead import Lookahead
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """Values with proved bounds. Arrays are in `states` order, and costs are reported as costs."""
+
+    model: MDP
+    objective: Objective  # its goal, if any, is a group's name or a list of states
+    policy: Policy
+    values: Floats
+    lower: Floats
+    upper: Floats
+    relative: Floats | None  # for average reward: the bias, give or take a constant
+    converged: bool  # whether the bounds are as close as was asked; they hold either way
+    method: str
+    sweeps: int
+    seconds: float
+
+    @property
+    def states(self) -> Labels:
+        return self.model.states
+
+    @cached_property
+    def value(self) -> float:
+        """The expected value at the start; NaN if it would be infinity minus infinity."""
+        low, high = self.bounds
+        return min(max(self._at_start(self.values)[0], low), high)
+
+    @cached_property
+    def bounds(self) -> tuple[float, float]:
+        """The true value at the start lies between these two."""
+        (low, below), (high, above) = self._at_start(self.lower), self._at_start(self.upper)
+        return -math.inf if math.isnan(low) else low - below, math.inf if math.isnan(high) else high + above
+
+    def _at_start(self, values: Floats) -> tuple[float, float]:
+        """The mean of `values` over the start states, and a bound on its rounding."""
+        start = self.model.start
+        chances, values = start[start > 0], values[start > 0]
+        if values.min() == values.max():
+            return float(values[0]), 0.0
+        with np.errstate(invalid="ignore"):
+            terms = chances * values
+            mean = float(terms.sum() / chances.sum())
+        # NumPy sums pairwise, in blocks of 128, so that no term is rounded more than 64 times.
+        return mean, 80 * EPSILON * float(np.abs(terms).sum()) if math.isfinite(mean) else 0.0
+
+    def value_of(self, state: Any) -> float:
+        """The value of one state, by its label."""
+        return float(self.values[self.states.position(state)])
+
+    def q(self, state: Any, step: int = 0) -> dict[Any, float]:
+        """The value of each action in `state`. For average reward these are relative values."""
+        return self._lookahead.q(self.states.position(state), step)
+
+    @property
+    def bias(self) -> Floats:
+        """For average reward: the total by which starting in each state beats its long-run rate."""
+        if self.relative is None:
+            raise Error("Only a result with average=True has a bias.")
+        return self._lookahead.bias
+
+    @cached_property
+    def visits(self) -> Floats:
+        """How often the policy is in each state, from the start.
+
+        The expected number of visits, discounted if the objective is; for average reward, the long-run
+        share of steps. The state in which an episode ends counts once. These figures carry no proof.
+        """
+        from farsighted.model.visits import visits
+
+        return visits(self.policy, self.objective)
+
+    @cached_property
+    def ends(self) -> Mask:
+        """The states in which the process stops: the terminal ones and the goal."""
+        return ends_of(self.model, self.objective)
+
+    @cached_property
+    def _lookahead(self) -> Lookahead:
+        optimal = isinstance(self, Solution)
+        numbers = (self.values, self.lower, self.upper, self.relative)
+        return Lookahead(self.policy, self.objective, self.ends, optimal, *numbers)
+
+    def to_frame(self) -> "pl.DataFrame":
+        """A Polars frame of state, action, value, lower and upper; with a horizon, for the first step."""
+        from farsighted.verbs.frames import result_frame
+
+        return result_frame(self.policy.at(0), self.values, self.lower, self.upper)
+
+    def __repr__(self) -> str:
+        low, high = self.bounds
+        warning = "" if self.converged else ", not converged"
+        return f"<{type(self).__name__}: value {self.value:.9g}, within [{low:.12g}, {high:.12g}]{warning}>"
+
+
+class Evaluation(Result):
+    """The value of a given policy."""
+
+
+class Solution(Result):
+    """The optimal values, and a policy whose own values lie within the same bounds."""
+
+    def best_actions(self, state: Any, step: int = 0) -> list[Any]:
+        """Every action whose Q the bounds cannot tell from the best."""
+        return self._lookahead.best(self.states.position(state), step)
+
+
+def ends_of(model: MDP, objective: Objective) -> Mask:
+    if objective.goal is None:
+        return model.rows.terminal
+    return model.rows.terminal | model.mask(objective.goal, "goal")
