@@ -1,0 +1,36 @@
+"""From whatever a verb is given to a finite model."""
+
+import os
+import sys
+from typing import Any
+
+from farsighted._core.errors import ModelError
+from farsighted.model.mdp import MDP
+
+
+def as_model(problem: Any) -> MDP:
+    """An MDP as it is, or the model of a Gymnasium environment."""
+    if isinstance(problem, MDP):
+        return problem
+    gymnasium = sys.modules.get("gymnasium")  # whoever holds an environment has imported it
+    if gymnasium and isinstance(problem, gymnasium.Env):
+        from farsighted.formats.gym import from_gymnasium
+
+        return from_gymnasium(problem)
+    raise ModelError(
+        f"Expected an fs.MDP or a Gymnasium environment, not {type(problem).__name__}. {_advice(problem)}"
+    )
+
+
+def _advice(problem: Any) -> str:
+    if isinstance(problem, str | os.PathLike):
+        return "For a file use fs.load(path), and for an environment's id fs.from_gymnasium(id)."
+    if isinstance(getattr(problem, "model", None), MDP):
+        return "Pass its .model."
+    if hasattr(problem, "columns"):
+        return "For a table of transitions use fs.from_table(table)."
+    if hasattr(problem, "beta"):
+        return "For a DiscreteDP use fs.from_quantecon(ddp)."
+    if callable(problem):
+        return "If it makes a model, call it first."
+    return "For arrays use fs.MDP(P, R), or fs.from_mdptoolbox(P, R) if P is (A, S, S)."

@@ -1,0 +1,81 @@
+"""Load and save models, results and policies. The file's extension gives its format."""
+
+from typing import Any
+
+from farsighted._core.errors import Error, ModelError
+from farsighted._core.files import PathLike
+from farsighted.formats.naming import label_from_text
+from farsighted.formats.streams import extension
+from farsighted.model.mdp import MDP
+from farsighted.model.policy import Policy
+
+__all__ = ["label_from_text", "load", "load_policy", "save"]
+
+_TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
+
+
+def _format(path: PathLike, *others: str) -> str:
+    if (found := extension(path)) not in (*_TABLES, *others):
+        known = ", ".join((*_TABLES, *others))
+        raise ModelError(f"{path}: the name must end in one of {known}, with or without .gz.")
+    return found
+
+
+def load(path: PathLike, **options: Any) -> Any:
+    """The model in a table, a DRN file or an .fsz file; or the result in an .fsz file.
+
+    A model takes `start=`, `terminal=` and the objective's keywords. A table takes the other options of
+    `from_table` too, and a DRN file takes `reward=`, the name of one of its reward models.
+    """
+    found = _format(path, ".drn", ".fsz")
+    if found == ".drn":
+        from farsighted.formats.drn import read_drn
+
+        return read_drn(path, **options)
+    if found == ".fsz":
+        from farsighted.verbs.saved import read_saved
+
+        return read_saved(path, **options)
+    from farsighted.formats.transitions import from_table
+
+    return from_table(path, **options)
+
+
+def save(thing: Any, path: PathLike) -> None:
+    """Write a model or a result. Only .fsz keeps everything; a warning lists what a model would lose."""
+    from farsighted.verbs.results import Result
+
+    if not isinstance(thing, MDP | Result):
+        raise Error(f"save takes a model, a solution or an evaluation, not {type(thing).__name__}.")
+    found = _format(path, *[".drn"] * isinstance(thing, MDP), ".fsz")
+    if found == ".fsz":
+        from farsighted.verbs.saved import write_saved
+
+        write_saved(thing, path)
+    elif isinstance(thing, Result):
+        from farsighted.formats.table_writer import write_table
+        from farsighted.verbs.frames import result_frame
+
+        write_table(result_frame(thing.policy, thing.values, thing.lower, thing.upper), path)
+    else:
+        from farsighted.formats import export
+
+        (export.write_drn if found == ".drn" else export.write_transitions)(thing, path)
+
+
+def load_policy(path: PathLike, model: Any, **options: Any) -> Policy:
+    """The policy in a saved result, or in a table with the columns state and action.
+
+    A probability column mixes actions, and a step column gives a policy for each step of a horizon.
+    A table takes the options `columns=`, `sheet=`, `decimal=` and `encoding=`, as in `from_table`.
+    """
+    from farsighted.verbs.accept import as_model
+
+    model = as_model(model)
+    if _format(path, ".fsz") == ".fsz":
+        from farsighted.verbs.saved import read_saved_policy
+
+        return read_saved_policy(path, model)
+    from farsighted.formats.policies import read_policy
+
+    return read_policy(path, model, **options)
