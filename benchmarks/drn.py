@@ -1,12 +1,15 @@
 """Time the expected-reward queries on the public DRN files, beside Storm in its sound mode.
 
-Both are asked for a relative error of 1e-6. Loading is timed apart from solving.
+Both are asked for a relative error of 1e-6. Loading, from an unpacked copy, is timed apart from solving.
 """
 
 import argparse
 import csv
+import gzip
 import math
 import sys
+import tempfile
+from pathlib import Path
 
 from families import SHARED
 from harness import child, header, installed, row, timed
@@ -16,17 +19,17 @@ import farsighted as fs
 FOLDER = SHARED / "data" / "drn"
 
 
-def ours(query):
+def ours(query, path):
     """A function that loads the model, and one that gives its value at the start."""
 
     def solve(model):
         minimize = query["direction"] == "min"
         return fs.solve(model, goal=query["goal_label"], missed=math.inf, minimize=minimize, rtol=1e-6).value
 
-    return lambda: fs.load(FOLDER / query["file"], reward=query["reward_model"]), solve
+    return lambda: fs.load(path, reward=query["reward_model"]), solve
 
 
-def storm(query):
+def storm(query, path):
     import stormpy
 
     def solve(model):
@@ -35,11 +38,13 @@ def storm(query):
         result = stormpy.model_checking(model, stormpy.parse_property(text), environment=environment)
         return float(result.get_value(model.initial_states[0]))
 
-    return lambda: stormpy.build_model_from_drn(str(FOLDER / query["file"])), solve
+    return lambda: stormpy.build_model_from_drn(str(path)), solve
 
 
-def attempts(tool, query):
-    load, solve = tool(query)
+def attempts(tool, query, folder):
+    path = Path(folder) / "model.drn"
+    path.write_bytes(gzip.decompress((FOLDER / query["file"]).read_bytes()))
+    load, solve = tool(query, path)
     while True:
         loading, model = timed(load)  # afresh, so that nothing learnt about the model is reused
         yield loading
@@ -50,7 +55,7 @@ def measure(tool, query, options):
     """The least seconds to solve and to load, and the relative error; or why there is no answer."""
     loading, solving = [], []
     try:
-        with child(attempts, tool, query) as take:
+        with tempfile.TemporaryDirectory() as folder, child(attempts, tool, query, folder) as take:
             for run in range(options.runs):
                 loading.append(take())
                 seconds, value = take(None if tool is ours and run == 0 else options.limit)  # may compile
