@@ -12,9 +12,16 @@ if TYPE_CHECKING:
     from farsighted._core.errors import Interrupted as Interrupted
     from farsighted._core.errors import ModelError as ModelError
     from farsighted._core.errors import NotConverged as NotConverged
+    from farsighted.formats.gym import from_gymnasium as from_gymnasium
+    from farsighted.formats.toolboxes import from_mdptoolbox as from_mdptoolbox
+    from farsighted.formats.toolboxes import from_quantecon as from_quantecon
+    from farsighted.formats.transitions import from_table as from_table
     from farsighted.model.mdp import MDP as MDP
     from farsighted.model.policy import Policy as Policy
     from farsighted.verbs.evaluate import evaluate as evaluate
+    from farsighted.verbs.files import load as load
+    from farsighted.verbs.files import load_policy as load_policy
+    from farsighted.verbs.files import save as save
     from farsighted.verbs.results import Evaluation as Evaluation
     from farsighted.verbs.results import Solution as Solution
     from farsighted.verbs.solve import solve as solve
@@ -24,6 +31,13 @@ _HOMES = {
     "Interrupted": "_core.errors",
     "ModelError": "_core.errors",
     "NotConverged": "_core.errors",
+    "from_gymnasium": "formats.gym",
+    "from_mdptoolbox": "formats.toolboxes",
+    "from_quantecon": "formats.toolboxes",
+    "from_table": "formats.transitions",
+    "load": "verbs.files",
+    "load_policy": "verbs.files",
+    "save": "verbs.files",
     "MDP": "model.mdp",
     "Policy": "model.policy",
     "evaluate": "verbs.evaluate",

@@ -22,7 +22,7 @@ def extension(path: PathLike) -> str:
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
-def _gzipped(path: PathLike) -> bool:
+def gzipped(path: PathLike) -> bool:
     return Path(path).suffix.lower() == ".gz"
 
 
@@ -37,7 +37,7 @@ def check_expansion(name: PathLike, packed: int, unpacked: int) -> None:
 def read_blocks(path: PathLike, text: dict[str, Any] | None = None) -> Iterator[bytes]:
     """The file's content, a megabyte at a time. `text` holds the options for reading it as text, in UTF-8."""
     with os_errors("read", path), Path(path).expanduser().open("rb") as raw:
-        stream: Any = gzip.GzipFile(fileobj=raw) if _gzipped(path) else raw
+        stream: Any = gzip.GzipFile(fileobj=raw) if gzipped(path) else raw
         size = 0
         try:
             if text is not None:
@@ -45,7 +45,7 @@ def read_blocks(path: PathLike, text: dict[str, Any] | None = None) -> Iterator[
                 stream = io.TextIOWrapper(stream, encoding, newline=text["newline"])
             while block := stream.read(_BLOCK):
                 size += len(block)
-                if _gzipped(path):
+                if gzipped(path):
                     check_expansion(path, raw.tell(), size)
                 yield block if text is None else block.encode()
         except EOFError:
@@ -72,5 +72,5 @@ def read_bytes(path: PathLike, text: dict[str, Any] | None = None) -> bytes:
 def writing(path: PathLike) -> Iterator[IO[bytes]]:
     """A stream that becomes the file `path` when the block ends, gzipped if the name says so."""
     with atomic(path) as temporary, temporary.open("wb") as raw, contextlib.ExitStack() as stack:
-        packed: Any = _gzipped(path) and stack.enter_context(gzip.GzipFile("", "wb", 6, raw, mtime=0))
+        packed: Any = gzipped(path) and stack.enter_context(gzip.GzipFile("", "wb", 6, raw, mtime=0))
         yield packed or raw

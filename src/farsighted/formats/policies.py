@@ -1,0 +1,90 @@
+"""A policy from a table of states and actions."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from farsighted._core.arrays import Integers
+from farsighted._core.errors import ModelError, suggest
+from farsighted.formats.headers import Wanted
+from farsighted.formats.naming import find_texts
+from farsighted.formats.tables import Table, read_table
+from farsighted.formats.transitions import ALIASES
+from farsighted.model.labels import Labels
+from farsighted.model.mdp import MDP
+from farsighted.model.policy import Policy, as_policy
+
+MAX_CHOICES = 500_000_000  # steps times states
+
+
+def read_policy(
+    table: Any, model: MDP, *, columns: Mapping[str, str] | None = None, **options: Any
+) -> Policy:
+    """From the columns state and action, and perhaps probability or step. An empty action is none."""
+    wanted = Wanted(("state", "action"), ("probability", "step"), ALIASES, columns or {})
+    rows = read_table(table, wanted, ("probability",), **options)
+    rows.require("state")
+    state, action = _positions(rows, "state", model.states), _positions(rows, "action", model.actions)
+    step = _steps(rows, model.n_states) if "step" in rows else np.zeros(len(rows), np.int64)
+    horizon = int(step.max()) + 1 if "step" in rows else None
+    chances = np.ones(len(rows))
+    if "probability" in rows:
+        rows.require("probability", action >= 0)
+        chances = np.where(action >= 0, rows.numbers("probability"), 1)
+    given: Any
+    if (chances == 1).all():
+        _refuse_repeats(rows, step * model.n_states + state, model.states, state)
+        given = np.full((horizon or 1, model.n_states), -1)
+        given[step, state] = action
+        given = given if horizon else given[0]
+    elif horizon:
+        raise ModelError(f"{rows.name}: a policy that depends on the step cannot also mix actions.")
+    else:
+        given = {}
+        for s, a, chance in zip(
+            *(array[action >= 0].tolist() for array in (state, action, chances)), strict=True
+        ):
+            mixture = given.setdefault(model.states[s], {})
+            mixture[model.actions[a]] = mixture.get(model.actions[a], 0) + chance
+    try:
+        return as_policy(model, given, model.rows.terminal, horizon)
+    except ModelError as error:
+        raise ModelError(f"{rows.name}: t{str(error)[1:]}" if str(error)[0] == "T" else str(error)) from None
+
+
+def _positions(rows: Table, role: str, labels: Labels) -> Integers:
+    """Each cell's position in `labels`, or -1 if it is empty."""
+    texts, (codes,) = rows.texts(role)
+    found = find_texts(labels, texts)
+    if None in found:
+        code = found.index(None)
+        raise ModelError(
+            f"{rows.place(np.flatnonzero(codes == code))}: the model has no {role} {texts[code]!r}."
+            f"{suggest(texts[code], labels)}"
+        )
+    return np.array([*found, -1])[codes]
+
+
+def _steps(rows: Table, n_states: int) -> Integers:
+    rows.require("step")
+    step = rows.numbers("step")
+    steps = np.unique(step)
+    if (wrong := steps != np.arange(len(steps))).any():
+        raise ModelError(
+            f"{rows.place(np.argmax(~(step < steps[wrong][0]) & ~(step > steps[wrong][0])))}: steps must run "
+            f"0, 1, 2 ... without gaps, but {steps[wrong][0]:g} comes where {wrong.argmax()} should."
+        )
+    if len(steps) * n_states > MAX_CHOICES:
+        raise ModelError(f"{rows.name}: steps times states is over the limit of {MAX_CHOICES:,}.")
+    return step.astype(np.int64)
+
+
+def _refuse_repeats(rows: Table, keys: Integers, states: Labels, state: Integers) -> None:
+    ordered = np.sort(keys)
+    if len(twice := ordered[1:][ordered[1:] == ordered[:-1]]):
+        same = np.flatnonzero(keys == twice[0])
+        raise ModelError(
+            f"{rows.place(same)}: state {states[state[same[0]]]!r} is given more than once. "
+            "To mix actions, give their shares in a probability column."
+        )

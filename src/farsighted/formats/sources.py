@@ -1,0 +1,232 @@
+"""The wanted columns of a CSV, TSV, xlsx or Parquet file or a frame, with their cells as they stand."""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+import polars as pl
+
+from farsighted._core.errors import ModelError, suggest
+from farsighted._core.files import PathLike
+from farsighted.formats.headers import SEARCHED, Wanted
+from farsighted.formats.naming import texts_of
+from farsighted.formats.streams import check_expansion, read_bytes
+
+MAX_ROWS = 200_000_000
+MAX_CELLS = 50_000_000  # in the rectangle that a worksheet uses, all of which its reader allocates
+MAX_COLUMNS = 16_384
+_HEAD = 1 << 20  # bytes in which the header must lie
+_BROKEN = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+
+
+@dataclass
+class Source:
+    name: str  # for messages
+    frame: pl.DataFrame  # a column for each role that is present
+    headings: dict[str, str]  # what the table calls each of them
+    first_row: int  # the number by which the user knows the frame's first row
+    separator: str | None = None
+    typed_in: bool = False  # by a person, perhaps, so that spaces round a cell mean nothing
+    objects: dict[str, dict[str, Any]] = field(default_factory=dict)  # by role: the labels behind texts
+
+
+def _picked(frame: pl.DataFrame, header: Sequence[Any], at: Mapping[str, int]) -> tuple[Any, dict[str, str]]:
+    columns = pl.DataFrame({role: frame.to_series(i) for role, i in at.items()})
+    return columns, {role: str(header[i]).strip() for role, i in at.items()}
+
+
+def _check_rows(name: PathLike, count: int) -> None:
+    if count > MAX_ROWS:
+        raise ModelError(f"{name} has {count:,} rows; the limit is {MAX_ROWS:,}.")
+
+
+def from_text(path: PathLike, wanted: Wanted, encoding: str | None) -> Source:
+    data = read_bytes(path, {"encoding": encoding, "newline": ""})
+    lines = list(islice(io.StringIO(data[:_HEAD].decode(errors="ignore"), newline=""), SEARCHED))
+    if not any(map(str.strip, lines)):
+        raise ModelError(f"{path} is empty.")
+    separator, above, used, header = max(
+        (row for separator in ",;\t|" for row in _first_rows(lines, separator)),
+        key=lambda row: wanted.score(row[3]),
+        default=(",", 0, 0, []),
+    )
+    if len(header) > MAX_COLUMNS:
+        raise ModelError(f"{path} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}.")
+    at = wanted.locate(header, f"{path}, row {above + 1}")
+    data = data[len("".join(lines[:used]).encode()) :]
+    ending = "\r" if lines[used - 1].endswith("\r") else "\n"
+    _check_rows(path, data.count(ending.encode()))
+    width = len(header)
+    kept = sorted({*at.values(), width})  # one more than the header, to catch rows that spill over
+    options: dict[str, Any] = {"schema": {str(i): pl.String for i in range(width + 1)}, "columns": kept}
+    options |= {"has_header": False, "separator": separator, "raise_if_empty": False}
+    options |= {"truncate_ragged_lines": True, "missing_columns": "insert", "extra_columns": "ignore"}
+    try:
+        loose = b' "' in data and re.search(rf'(?m)(^|[{separator}]) +"'.encode(), data)
+        frame = None if loose else pl.read_csv(data, eol_char=ending, **options)
+    except _BROKEN:
+        frame = None
+    if frame is None:
+        frame = pl.read_csv(_requoted(data, separator, str(path), above + 2), **options)
+    if (spilt := frame[str(width)].str.strip_chars() != "").any():
+        raise ModelError(
+            f"{path}, row {above + 2 + spilt.arg_true()[0]} has more cells than the header's {width}. "
+            f"A cell that holds {separator!r} needs double quotes round it."
+        )
+    columns = pl.DataFrame({role: frame[str(i)] for role, i in at.items()})
+    headings = {role: header[i].strip() for role, i in at.items()}
+    return Source(str(path), columns, headings, above + 2, separator, typed_in=True)
+
+
+def _first_rows(lines: list[str], separator: str) -> list[tuple[str, int, int, list[str]]]:
+    """Each row's separator, position, last line and cells."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        return [(separator, i, reader.line_num, cells) for i, cells in enumerate(reader)]
+    except csv.Error:
+        return []
+
+
+def _requoted(data: bytes, separator: str, name: str, first_row: int) -> bytes:
+    """Strict CSV, as Polars needs, from CSV with spaces round its quotes or a quote inside a cell."""
+    text = re.sub(rf'(?<!")" +(?=[{separator}\r\n]|$)', '"', data.decode())
+    reader = csv.reader(
+        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    out, row = io.StringIO(), first_row
+    writer = csv.writer(out, delimiter=separator)
+    try:
+        for cells in reader:
+            writer.writerow(cells)
+            row += 1
+    except csv.Error:
+        raise ModelError(f"{name}, row {row}: a double quote is out of place, or never closed.") from None
+    return out.getvalue().encode()
+
+
+def from_workbook(path: PathLike, wanted: Wanted, sheet: str | None) -> Source:
+    import fastexcel
+
+    data = read_bytes(path)
+    try:
+        _check_workbook(path, data)
+        book = fastexcel.read_excel(data)
+        if sheet is not None and sheet not in book.sheet_names:
+            hint = suggest(sheet, book.sheet_names)
+            raise ModelError(f"{path} has no sheet {sheet!r}, only {book.sheet_names}.{hint}")
+
+        def cells(name: str, kind: Any, rows: int | None = None) -> pl.DataFrame:
+            return book.load_sheet(name, header_row=None, skip_rows=0, n_rows=rows, dtypes=kind).to_polars()
+
+        rows = [
+            (name, above, row)
+            for name in (book.sheet_names if sheet is None else [sheet])
+            for above, row in enumerate(cells(name, "string", SEARCHED).rows())
+        ]
+        if not rows:
+            raise ModelError(f"{path} is empty.")
+        chosen, above, header = max(rows, key=lambda row: wanted.score(row[2]))
+        name = str(path) if len(book.sheet_names) == 1 else f"{path}, sheet {chosen!r}"
+        at = wanted.locate(header, f"{name}, row {above + 1}")
+        fitting = dict.fromkeys(row[0] for row in rows if wanted.score(row[2]) == wanted.score(header))
+        if len(fitting) > 1:
+            raise ModelError(
+                f"{path}: the sheets {list(fitting)} all have such a table. Pick one with sheet=."
+            )
+        texts, headings = _picked(cells(chosen, "string")[above + 1 :], header, at)
+        numbers, _ = _picked(cells(chosen, "float")[above + 1 :], header, at)
+    except (zipfile.BadZipFile, fastexcel.FastExcelError) as error:
+        raise ModelError(f"{path} is not a sound xlsx workbook: {str(error).splitlines()[0]}") from None
+    # As text, a number comes rounded to nine places; as a number, the text '007' comes as 7.
+    exact = [
+        pl.when(text.cast(pl.Float64, strict=False) != value).then(value.cast(pl.String)).otherwise(text)
+        for text, value in zip(texts, numbers, strict=True)
+    ]
+    return Source(name, pl.select(exact), headings, above + 2, typed_in=True)
+
+
+def _check_workbook(path: PathLike, data: bytes) -> None:
+    with zipfile.ZipFile(io.BytesIO(data)) as book:
+        check_expansion(path, len(data), sum(part.file_size for part in book.infolist()))
+        for part in (name for name in book.namelist() if name.startswith("xl/worksheets/")):
+            with book.open(part) as stream:
+                corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', stream.read(4096))
+            if corner:
+                width = sum((letter - 64) * 26**i for i, letter in enumerate(reversed(corner[1])))
+                if width * int(corner[2]) > MAX_CELLS:
+                    raise ModelError(
+                        f"{path} has a sheet that reaches to cell {(corner[1] + corner[2]).decode()}; the "
+                        f"limit is {MAX_CELLS:,} cells. Delete the stray rows or columns, or save it as CSV."
+                    )
+
+
+def from_parquet(path: PathLike, wanted: Wanted) -> Source:
+    try:
+        scan = pl.scan_parquet(read_bytes(path))
+        _check_rows(path, scan.select(pl.len()).collect().item())
+        header = scan.collect_schema().names()
+        frame = scan.select(pl.nth(sorted({*wanted.locate(header, str(path)).values()}))).collect()
+    except _BROKEN as error:
+        raise ModelError(f"{path} is not a sound Parquet file: {str(error).splitlines()[0]}") from None
+    return from_frame(frame, wanted, str(path), 1)
+
+
+def from_frame(frame: Any, wanted: Wanted, name: str = "The table", first_row: int = 0) -> Source:
+    """From Polars or pandas, whose rows are counted from 0."""
+    if isinstance(frame, pl.LazyFrame):
+        frame = frame.collect()
+    polars = isinstance(frame, pl.DataFrame)
+    if not polars and not (hasattr(frame, "iloc") and frame.ndim == 2):
+        raise ModelError(f"A table is a path, or a pandas or Polars frame, not {type(frame).__name__}.")
+    if not polars and (levels := [n for n in frame.index.names if n is not None and n not in frame.columns]):
+        frame = frame.reset_index(levels)
+    _check_rows(name, len(frame))
+    header = list(frame.columns)
+    at = wanted.locate(header, name)
+    columns, objects = {}, {}
+    for role, i in at.items():
+        try:
+            column = _from_polars(frame.to_series(i)) if polars else _from_pandas(frame.iloc[:, i])
+        except TypeError as error:
+            raise ModelError(f"{name}: the column {header[i]!r} cannot be read: {error}.") from None
+        columns[role], objects[role] = column
+    headings = {role: str(header[i]) for role, i in at.items()}
+    return Source(name, pl.DataFrame(columns), headings, first_row, objects=objects)
+
+
+def _from_polars(column: pl.Series) -> tuple[pl.Series, dict[str, Any]]:
+    kind = column.dtype
+    if kind.is_nested() or kind == pl.Object:
+        positions: dict[Any, int] = {}
+        cells = map(_hashable, column.to_list())
+        codes = [-1 if cell is None else positions.setdefault(cell, len(positions)) for cell in cells]
+        return _coded(codes, list(positions))
+    if kind.is_float():
+        return column.fill_nan(None), {}
+    return column if kind.is_integer() or kind == pl.Boolean else column.cast(pl.String), {}
+
+
+def _hashable(cell: Any) -> Any:
+    if isinstance(cell, list | dict):
+        return tuple(map(_hashable, cell.values() if isinstance(cell, dict) else cell))
+    return cell
+
+
+def _from_pandas(column: Any) -> tuple[pl.Series, dict[str, Any]]:
+    # Polars' own conversion needs PyArrow, and refuses tuples and mixed columns.
+    if column.dtype.kind in "iufb" and (array := column.to_numpy()).dtype != object:
+        return pl.Series(array, nan_to_null=True), {}
+    codes, distinct = column.factorize()
+    return _coded(codes, distinct.tolist())
+
+
+def _coded(codes: Any, distinct: list[Any]) -> tuple[pl.Series, dict[str, Any]]:
+    """A column of text, and the objects that its texts stand for. The code -1 is an empty cell."""
+    texts = texts_of(distinct)
+    objects = {text: item for text, item in zip(texts, distinct, strict=True) if item != text}
+    return pl.Series([*texts, None], dtype=pl.String).gather(codes), objects

@@ -1,0 +1,203 @@
+"""The one table reader: columns by name, as numbers, labels or truths, with errors that name the row."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from farsighted._core.arrays import Floats, Indices, Integers, Mask
+from farsighted._core.errors import ModelError
+from farsighted.formats import cells, sources
+from farsighted.formats.headers import Wanted
+from farsighted.formats.naming import in_order, parse_labels
+from farsighted.formats.streams import extension
+
+_ROW = "#"  # the column that holds each row's number in its file
+
+
+def read_table(
+    table: Any,
+    wanted: Wanted,
+    numeric: Sequence[str],
+    *,
+    sheet: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+) -> "Table":
+    """The `wanted` columns of a file or frame. The `numeric` ones show which decimal mark it uses."""
+    if decimal not in (None, ".", ","):
+        raise ModelError(f"decimal must be '.' or ',', not {decimal!r}.")
+    if not isinstance(table, str | os.PathLike):
+        source = sources.from_frame(table, wanted)
+    elif extension(table) == ".xlsx":
+        source = sources.from_workbook(table, wanted, sheet)
+    elif extension(table) == ".parquet":
+        source = sources.from_parquet(table, wanted)
+    else:
+        source = sources.from_text(table, wanted, encoding)
+    return Table(source, numeric, decimal)
+
+
+class Table:
+    """The rows of a table that are not blank. Columns go by their roles."""
+
+    def __init__(self, source: sources.Source, numeric: Sequence[str], decimal: str | None) -> None:
+        self.name, self.headings = source.name, source.headings
+        self._separator, self._typed_in, self._objects = source.separator, source.typed_in, source.objects
+        self._numeric, self._decimal = numeric, decimal
+        frame = source.frame
+        if source.typed_in:
+            frame = frame.with_columns(_tidied(column) for column in frame)
+        blank = pl.all_horizontal(pl.exclude(_ROW).is_null())
+        self._frame = frame.with_row_index(_ROW, source.first_row).filter(~blank)
+        if not len(self):
+            raise ModelError(f"{self.name} has no rows below its header.")
+
+    def __len__(self) -> int:
+        return len(self._frame)
+
+    def __contains__(self, role: str) -> bool:
+        return role in self.headings
+
+    def keep(self, rows: Mask) -> None:
+        self._frame = self._frame.filter(rows)
+
+    def place(self, rows: Any) -> str:
+        """Such as 'pumps.csv, rows 14-16, 20', for these positions in the table."""
+        numbers = np.unique(self._frame[_ROW].gather(np.atleast_1d(rows)).to_numpy())
+        runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1)[:6] + 1)
+        shown = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:6]]
+        return f"{self.name}, row{'s' * (len(numbers) > 1)} {', '.join(shown)}{', ...' * (len(runs) > 6)}"
+
+    def filled(self, role: str) -> Mask:
+        return self._frame[role].is_not_null().to_numpy()
+
+    def require(self, role: str, rows: Mask | bool = True) -> None:
+        """Refuse an empty cell in these rows."""
+        if self._frame[role].has_nulls() and (empty := ~self.filled(role) & rows).any():
+            raise ModelError(f"{self.place(empty.argmax())}: the column {self.headings[role]!r} is empty.")
+
+    def _fault(self, role: str, rows: pl.Series, complaint: str) -> ModelError:
+        row = rows.arg_true()[0]
+        cell = str(self._frame[role][row])[:60]
+        return ModelError(
+            f"{self.place(row)}: the column {self.headings[role]!r} holds {cell!r}, {complaint}"
+        )
+
+    def truths(self, role: str) -> Mask:
+        """A column of yes and no. An empty cell is no."""
+        words = self._frame[role].cast(pl.String).str.to_lowercase().fill_null("no")
+        truths = words.replace_strict(cells.TRUTHS, default=None, return_dtype=pl.Boolean)
+        if truths.has_nulls():
+            raise self._fault(role, truths.is_null(), "which is neither true nor false.")
+        return truths.to_numpy()
+
+    def numbers(self, role: str) -> Floats:
+        """A column of numbers, with NaN for an empty cell."""
+        column = self._frame[role]
+        values = column.cast(pl.Float64, strict=False)
+        if column.dtype == pl.String and (odd := self._odd(column, values)).any():
+            texts = column.filter(odd).unique(maintain_order=True)
+            meant = pl.Series([self._number(role, text) for text in texts], dtype=pl.Float64)
+            values = column.replace_strict(texts, meant, default=values)
+        return values.to_numpy()
+
+    def _odd(self, column: pl.Series, values: pl.Series) -> pl.Series:
+        """The cells that need a closer look than a cast gives them."""
+        odd = values.is_null() & column.is_not_null()
+        if self._separator and (self._separator == ";" or self._decimal == "," or odd.any()):
+            odd |= column.str.contains(cells.TWO_WAYS).fill_null(False)
+        return odd
+
+    def _number(self, role: str, text: str) -> float:
+        readings = {point: value for point in ".," if (value := cells.number(text, point)) is not None}
+        if len(set(readings.values())) == 1:
+            return readings.popitem()[1]
+        if readings and self._point:
+            return readings[self._point]
+        complaint = "which is not a number."
+        if readings:
+            complaint = (
+                f"which may mean {readings['.']:g} or {readings[',']:g}. "
+                "Say which the decimal mark is, with decimal='.' or decimal=','."
+            )
+        raise self._fault(role, self._frame[role] == text, complaint)
+
+    @cached_property
+    def _point(self) -> str | None:
+        """The decimal mark, if it was given or the cells that can be read only one way agree on it."""
+        if self._decimal:
+            return self._decimal
+        marks = set()
+        for role in self._numeric:
+            if role in self and (column := self._frame[role]).dtype == pl.String:
+                telling = column.filter(column.str.contains("[.,]") & ~column.str.contains(cells.TWO_WAYS))
+                for text in telling.unique(maintain_order=True).head(1000):
+                    marks |= {point for point in ".," if cells.number(text, point) is not None}
+        return marks.pop() if len(marks) == 1 else None
+
+    def texts(self, *roles: str) -> tuple[list[str], list[Integers]]:
+        """The distinct texts in these columns as they first appear, and each cell's position among them.
+
+        An empty cell gets the position after the last.
+        """
+        columns = [self._frame[role].cast(pl.String) for role in roles]
+        distinct = pl.concat(column.unique(maintain_order=True) for column in columns)
+        distinct = distinct.drop_nulls().unique(maintain_order=True)
+        kind = pl.Enum(distinct)
+        codes = [
+            column.cast(kind).to_physical().cast(pl.UInt32).fill_null(len(distinct)) for column in columns
+        ]
+        shown = cells.unprotected(distinct) if self._typed_in else distinct
+        return shown.to_list(), [column.to_numpy() for column in codes]
+
+    def labels(self, *roles: str) -> tuple[Sequence[Any], list[Indices]]:
+        """As `texts`, but as labels, with numbers first and in order."""
+        wholes = [_whole(self._frame[role]) for role in roles]
+        if all(column is not None for column in wholes):
+            return _numbered(wholes)
+        texts, codes = self.texts(*roles)
+        objects = {text: item for role in roles for text, item in self._objects.get(role, {}).items()}
+        if all(self._frame[role].dtype == pl.Boolean for role in roles):
+            objects = {"true": True, "false": False}
+        meant = [objects.get(text, label) for text, label in zip(texts, parse_labels(texts), strict=True)]
+        labels = in_order(meant)
+        position = {label: i for i, label in enumerate(labels)}
+        moved = np.array([*map(position.__getitem__, meant), len(labels)], np.uint32)
+        return labels, [moved[column] for column in codes]
+
+
+def _tidied(column: pl.Series) -> pl.Series:
+    column = column.str.strip_chars()
+    return column.set(empty, None) if (empty := column == "").any() else column
+
+
+def _whole(column: pl.Series) -> Any:
+    """The column as an array, if it is full of plainly written whole numbers."""
+    if column.dtype != pl.String and not column.dtype.is_integer():
+        return None
+    if column.head(100).cast(pl.Int64, strict=False).has_nulls():
+        return None
+    numbers = column.cast(pl.Int64, strict=False)
+    if numbers.has_nulls() or (column.dtype == pl.String and column.str.contains(r"^(\+|-0|0.)").any()):
+        return None
+    return numbers.to_numpy()
+
+
+def _numbered(columns: list[Any]) -> tuple[Sequence[Any], list[Indices]]:
+    """`Table.labels` for whole numbers, which need no Python object each if they run without gaps."""
+    low, high = min(int(c.min()) for c in columns), max(int(c.max()) for c in columns)
+    if high - low < 4 * len(columns[0]):
+        codes = [(column - low).astype(np.uint32) for column in columns]
+        seen = np.zeros(high - low + 1, np.bool_)
+        for column in codes:
+            seen[column] = True
+        if seen.all():
+            return range(low, high + 1), codes
+        moved = np.cumsum(seen, dtype=np.uint32) - np.uint32(1)
+        return (np.flatnonzero(seen) + low).tolist(), [moved[column] for column in codes]
+    distinct, positions = np.unique(np.concatenate(columns), return_inverse=True)
+    return distinct.tolist(), np.split(positions.astype(np.uint32), len(columns))
