@@ -27,6 +27,10 @@ class Progress(NamedTuple):
     target: float  # the residual at which a proof will be tried
 
 
+class Stopped(Exception):
+    """Time ran out, or Ctrl-C came, in a step that has nothing to show until it is done."""
+
+
 class Watch:
     """Solvers call `tick` between steps, and wind up once `stopped` is set."""
 
@@ -48,6 +52,14 @@ class Watch:
     @property
     def seconds(self) -> float:
         return time.perf_counter() - self._began
+
+    @property
+    def seconds_left(self) -> float:
+        return max(self._deadline - time.perf_counter(), 0.0)
+
+    def halt_if_stopped(self) -> None:
+        if self.tick():
+            raise Stopped
 
     def swept(self, residual: float = math.nan, target: float = math.nan) -> bool:
         """Count one pass over the model; then as `tick`."""

@@ -1,6 +1,6 @@
 """What a solver is asked for, and what it gives back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,9 @@ class Request:
     method: str
     watch: Watch
 
+    def scaled(self, absolute: float, relative: float) -> "Request":
+        return replace(self, atol=self.atol * absolute, rtol=self.rtol * relative)
+
 
 @dataclass
 class Answer:
@@ -28,7 +31,7 @@ class Answer:
     choice: Integers  # each state's row, counted from its first; (steps, S) with a horizon
     bias: Floats | None = None  # relative values, for average reward
     converged: bool = False
-    method: str = ""
+    method: str = "policy_iteration"
 
     def excess(self, request: Request) -> float:
         """How many times too wide the widest bounds are; at most 1 if all are close enough."""

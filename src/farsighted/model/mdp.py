@@ -1,5 +1,6 @@
 """A finite Markov decision process, with the user's own labels."""
 
+import copy
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, Unpack
@@ -171,6 +172,12 @@ class MDP:
     def terminal(self) -> list[Any]:
         """The states where everything ends."""
         return [self.states[i] for i in np.flatnonzero(self.rows.terminal).tolist()]
+
+    def starting_at(self, start: Any) -> "MDP":
+        """The same model with another start."""
+        other = copy.copy(self)
+        other.start = self._distribution(start)
+        return other
 
     def rows_of(self, state: int) -> range:
         """The rows of the state at this position; none if it is terminal."""

@@ -125,6 +125,9 @@ def as_policy(model: MDP, given: Any, ends: Mask, horizon: int | None = None) ->
         return _from_labels(
             model, lambda s: given.probabilities(s) if s in given.model.states else None, ends
         )
+    if isinstance(given, str) and given == "uniform":
+        counts = np.diff(model.rows.first)
+        return Policy(model, ends, weight=np.repeat(~ends / np.maximum(counts, 1), counts))
     if isinstance(given, Mapping):
         for state in given:
             if state not in model.states:

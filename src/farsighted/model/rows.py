@@ -53,6 +53,16 @@ class Rows(NamedTuple):
         """`reward_error`, with one number for every row."""
         return self.reward_error if len(self.reward_error) else np.zeros(len(self.reward))
 
+    def errors_of(self, some: range) -> Floats:
+        return self.reward_error[some.start : some.stop] if len(self.reward_error) else np.zeros(len(some))
+
+    def matrix(self) -> Any:
+        """The probabilities as a SciPy array of rows by states."""
+        from scipy.sparse import csr_array
+
+        arrays = self.probability.copy(), self.successor.astype(np.int64), self.offsets.astype(np.int64)
+        return csr_array(arrays, shape=(len(self.offsets) - 1, self.n_states))
+
     def entries(self, chosen: Integers) -> tuple[Indices, Indices]:
         """The offsets that the `chosen` rows would have by themselves, and where their entries are now."""
         begin = self.offsets[chosen]

@@ -1,0 +1,113 @@
+"""The solvers' sweeps over a model. Nothing here is trusted: the checker judges what comes out."""
+
+from typing import Any
+
+import numpy as np
+
+from farsighted._core.arrays import EPSILON, Floats, Indices
+from farsighted._core.jit import inlined, kernel
+from farsighted.model.rows import Rows
+
+_TIE = 4 * EPSILON  # a state keeps its action unless another is better by more than rounding
+
+
+@inlined
+def _lookahead(rows: Rows, row: Any, discount: float, v: Floats) -> float:
+    """The Bellman backup of one row: r + discount * E v(next)."""
+    one, two = np.uint64(1), np.uint64(2)
+    k, end = np.uint64(rows.offsets[row]), np.uint64(rows.offsets[row + one])
+    even = odd = 0.0  # two sums, so that each addition need not wait for the last
+    while k + one < end:
+        even += rows.probability[k] * v[rows.successor[k]]
+        odd += rows.probability[k + one] * v[rows.successor[k + one]]
+        k += two
+    if k < end:
+        even += rows.probability[k] * v[rows.successor[k]]
+    return rows.reward[row] + discount * (even + odd)
+
+
+@kernel
+def backup(
+    rows: Rows, discount: float, v: Floats, out: Floats, choice: Indices, begin: int, end: int
+) -> tuple[float, float, int]:
+    """out = max over actions. Returns the least and greatest change, and how many choices changed."""
+    low, high, switched = np.inf, -np.inf, 0
+    for s in range(np.uint64(begin), np.uint64(end)):
+        best = 0.0
+        if not rows.terminal[s]:
+            top = rows.first[s]
+            best, held, pick = -np.inf, -np.inf, top
+            for row in range(top, rows.first[s + np.uint64(1)]):
+                q = _lookahead(rows, row, discount, v)
+                held = q if row - top == choice[s] else held
+                pick = row if q > best else pick
+                best = max(best, q)
+            if best - held > _TIE * abs(best):
+                choice[s] = pick - top
+                switched += 1
+        out[s] = best
+        low, high = min(low, best - v[s]), max(high, best - v[s])
+    return low, high, switched
+
+
+@kernel
+def follow(
+    rows: Rows, discount: float, v: Floats, out: Floats, choice: Indices, pace: float, begin: int, end: int
+) -> tuple[float, float]:
+    """Move `pace` of the way to the policy's backup. Returns the least and greatest residual."""
+    low, high = np.inf, -np.inf
+    for s in range(np.uint64(begin), np.uint64(end)):
+        change = 0.0
+        if not rows.terminal[s]:
+            change = _lookahead(rows, np.uint64(rows.first[s]) + choice[s], discount, v) - v[s]
+        out[s] = v[s] + pace * change
+        low, high = min(low, change), max(high, change)
+    return low, high
+
+
+@kernel
+def pack(
+    rows: Rows, chosen: Indices, offsets: Indices, successor: Indices, probability: Floats, begin: int, end: int
+) -> None:
+    """Copy the chosen rows side by side, where sweeps read them faster."""
+    for s in range(np.uint64(begin), np.uint64(end)):
+        source, to = np.uint64(rows.offsets[chosen[s]]), np.uint64(offsets[s])
+        for k in range(offsets[s + np.uint64(1)] - to):
+            successor[to + k], probability[to + k] = rows.successor[source + k], rows.probability[source + k]
+
+
+@kernel
+def sweep(rows: Rows, discount: float, v: Floats, choice: Indices, order: Indices) -> tuple[float, int]:
+    """Gauss-Seidel: back up each state in `order`, in place, with its self-loops divided out.
+
+    A successor whose value is still NaN also counts as a self-loop, so one sweep outward from the
+    terminal states makes a fair first guess, and a policy that reaches them.
+    Returns the largest change that rounding does not explain, and how many choices changed.
+    """
+    one = np.uint64(1)
+    largest, switched = 0.0, 0
+    for i in range(len(order)):
+        s = order[i]
+        old, v[s] = v[s], np.nan
+        top = rows.first[s]
+        best, held, pick = -np.inf, -np.inf, top
+        for row in range(top, rows.first[s + one]):
+            total = moving = 0.0
+            for k in range(rows.offsets[row], rows.offsets[row + one]):
+                later = v[rows.successor[k]]
+                known = later == later
+                p = rows.probability[k] if known else 0.0
+                total += p * (later if known else 0.0)
+                moving += p
+            pace = 1 - discount + discount * moving
+            q = (rows.reward[row] + discount * total) / pace if pace > 0 else -np.inf
+            held = q if row - top == choice[s] else held
+            pick = row if q > best else pick
+            best = max(best, q)
+        if best - held > _TIE * abs(best):
+            choice[s] = pick - top
+            switched += 1
+        v[s] = best
+        if abs(best - old) > 2 * _TIE * abs(best):
+            largest = max(largest, abs(best - old))
+    return largest, switched

@@ -1,0 +1,101 @@
+"""Action values, worked out from a result's state values when they are asked for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from farsighted._core.arrays import EPSILON, Floats, Mask
+from farsighted._core.watch import Watch
+from farsighted.exact.answer import Request
+from farsighted.exact.average import long_run_mean
+from farsighted.exact.dispatch import as_rewards
+from farsighted.exact.horizon import Stages
+from farsighted.model.policy import Policy, check_step
+from farsighted.problem.objective import Objective
+
+_TIE = 1e-9  # relative values carry no proof, so ties between them are judged to this share of their size
+
+
+@dataclass
+class Lookahead:
+    """The arrays are in the user's sign. The private methods work with rewards."""
+
+    policy: Policy
+    objective: Objective
+    ends: Mask
+    optimal: bool
+    values: Floats
+    lower: Floats
+    upper: Floats
+    relative: Floats | None
+
+    def q(self, state: int, step: int) -> dict[Any, float]:
+        actions, q, _, _ = self._options(state, step)
+        if self.relative is not None:
+            q += self.objective.sign * (self.bias[state] - self.relative[state])
+        return dict(zip(actions, (self.objective.sign * q + 0.0).tolist(), strict=True))
+
+    def best(self, state: int, step: int) -> list[Any]:
+        actions, _, least, most = self._options(state, step)
+        bar, own = np.nanmax(least, initial=-np.inf), self.policy(self.policy.model.states[state], step)
+        return [action for action, q in zip(actions, most, strict=True) if q >= bar or action == own]
+
+    @cached_property
+    def bias(self) -> Floats:
+        assert self.relative is not None
+        known = np.nan_to_num(self.relative)
+        return self.relative - long_run_mean(self.policy.chain(), known, Request(0, 0, "auto", Watch()))
+
+    @cached_property
+    def _stages(self) -> Stages:
+        model, policy, objective = self.policy.model, self.policy, self.objective
+        assert objective.horizon is not None
+        by_step = policy.steps is not None
+        rows = as_rewards(model.rows if by_step else policy.chain(), objective, policy.idle)
+        table = policy.choice if by_step and not self.optimal else None
+        return Stages(rows, objective.factor, objective.horizon, table)
+
+    def _later(self, states: Any, step: int) -> list[Floats]:
+        """The values of `states` after `step`, and their lower and upper bounds."""
+        sign = self.objective.sign
+        if self.objective.horizon is None:
+            bounds = [sign * self.lower[states], sign * self.upper[states]]
+            return [sign * self.values[states], *bounds[:: int(sign)]]
+        check_step(step, self.objective.horizon)
+        low, high = self._stages.at(step + 1)[states].T
+        unknown = np.where(np.isnan(self.values[states]), np.nan, 0)
+        return [(low + high) / 2 + unknown, low + unknown, high + unknown]
+
+    def _options(self, state: int, step: int) -> tuple[list[Any], Floats, Floats, Floats]:
+        """The state's actions, their values, and the least and most that those may be."""
+        model, sign = self.policy.model, self.objective.sign
+        own = range(0) if self.ends[state] else model.rows_of(state)
+        if not own:
+            return [], np.zeros(0), np.zeros(0), np.zeros(0)
+        offsets = model.rows.offsets[own.start : own.stop + 1]
+        successor, chance = (a[offsets[0] : offsets[-1]] for a in (model.rows.successor, model.rows.probability))
+        reward = sign * model.rows.reward[own.start : own.stop]
+
+        def mean(numbers: Floats) -> Floats:
+            with np.errstate(invalid="ignore"):
+                means = np.add.reduceat(chance * numbers, offsets[:-1] - offsets[0])
+            if self.objective.kind == "goal":  # missing the goal outweighs any profit
+                means[np.minimum.reduceat(numbers, offsets[:-1] - offsets[0]) == -np.inf] = -np.inf
+            return means
+
+        later = self._later(successor, step)
+        expected = [mean(numbers) for numbers in later]
+        rounding = 4 * EPSILON * (np.diff(offsets) + 4)
+        slack = rounding * mean(np.abs(np.nan_to_num(later[0], posinf=0, neginf=0)))
+        if self.relative is None:
+            q, least, most = (reward + self.objective.factor * e if self.objective.factor else reward.copy() for e in expected)
+            slack += rounding * np.abs(reward) + model.rows.errors_of(own)
+            return [model.action_of(row, state) for row in own], q, least - slack, most + slack
+        gain, low, high = (float(x[0]) for x in self._later([state], step))
+        relative = sign * self.relative[successor]
+        q = reward - gain + mean(relative)
+        q[expected[2] + slack < low], q[expected[1] - slack > high] = -np.inf, np.inf
+        slack = 10 * (high - low) + _TIE * (np.abs(reward) + mean(np.abs(relative - sign * self.relative[state])))
+        return [model.action_of(row, state) for row in own], q, q - slack, q + slack
