@@ -1,4 +1,4 @@
-"""Figures 5 and 6 of Barto and Sutton (1997): a random walk's values, the optimal ones, and the best moves."""
+"""Figures 5 and 6 of Barto and Sutton (1997): random and optimal values, and the best moves."""
 
 import farsighted as fs
 

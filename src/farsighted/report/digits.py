@@ -13,10 +13,9 @@ def proved(low: float, high: float, digits: int = 10) -> str | None:
     if math.isinf(low) or math.isinf(high):
         return None
     leading = Decimal(max(-low, high)).adjusted()
+    places = range(leading + 1 - digits, leading)
     if low <= 0 <= high:  # no significant digit is known, but some decimals may be
         places = range(max(leading, 1 - digits), 0)
-    else:
-        places = range(leading + 1 - digits, leading)
     for place in places:
         if (rounded := _rounded(low, place, ROUND_HALF_EVEN)) == _rounded(high, place, ROUND_HALF_EVEN):
             return _text(rounded)

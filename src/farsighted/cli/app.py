@@ -1,0 +1,45 @@
+"""The list of commands, and the program's entry point."""
+
+import io
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+import farsighted as fs
+from farsighted.cli.evaluate import evaluate
+from farsighted.cli.exits import guarded
+from farsighted.cli.options import flattened
+from farsighted.cli.solve import solve
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (solve, evaluate):
+    app.command()(guarded(flattened(command)))
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"farsighted {fs.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Sequential decisions: optimal policies with proved bounds. Try: farsighted solve gridworld"""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command, and exit with its code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's encoding
+    app(arguments, prog_name="farsighted")

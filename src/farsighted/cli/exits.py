@@ -1,0 +1,55 @@
+"""How a command ends: its exit code and its one message."""
+
+import functools
+import os
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
+
+import typer
+
+from farsighted._core.errors import Error
+from farsighted.cli.options import Aim, Effort, Source
+from farsighted.report.plain import printable
+
+DONE, NOT_CONVERGED, BAD_INPUT = 0, 1, 2
+INTERRUPTED, CLOSED_PIPE = 130, 141  # what a shell reports for SIGINT and SIGPIPE
+
+_FLAGS = "|".join(field.name for group in (Source, Aim, Effort) for field in fields(group))
+_KEYWORD = re.compile(rf"""(?<!\w)(?:'[^']*'|"[^"]*"|({_FLAGS})=(True|(?=\.\.\.|[\w'-]))?)""")
+_ONE_COLUMN = re.compile(r"--columns\{'(\w+)': ('[^']*'|\.\.\.)\}")
+
+
+def guarded(command: Callable[..., int]) -> Callable[..., None]:
+    """Exit with the code that `command` returns, and show no traceback for what the user can mend."""
+
+    @functools.wraps(command)
+    def run(**options: Any) -> None:
+        code = BAD_INPUT
+        try:
+            code = command(**options)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush complains
+            code = CLOSED_PIPE
+        except KeyboardInterrupt:
+            say("Interrupted.")
+            code = INTERRUPTED
+        except (Error, OSError) as error:
+            say(f"Error: {error}")
+        except MemoryError:
+            say("Error: there is not enough memory for this problem.")
+        raise typer.Exit(code)
+
+    return run
+
+
+def say(message: str) -> None:
+    """Write to standard error, with Python's keywords (but nothing in quotes) reworded as flags."""
+
+    def flag(match: re.Match[str]) -> str:
+        return f"--{match[1]}{' ' * (match[2] == '')}" if match[1] else match[0]
+
+    message = _ONE_COLUMN.sub(r"--columns \1=\2", _KEYWORD.sub(flag, message))
+    print(printable(message.replace("math.inf", "inf")), file=sys.stderr)

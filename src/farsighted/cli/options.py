@@ -1,0 +1,113 @@
+"""The options that commands share, in groups. A command asks for a group by naming it as a parameter."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def _flag(panel: str, name: str, metavar: str | None, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+
+
+_source, _file, _aim, _effort, _output = (
+    functools.partial(_flag, panel)
+    for panel in ("Problem", "Reading a file", "Objective", "Accuracy", "Output")
+)
+_PROBLEM = "A model file, a domain (gridworld, recycling-robot) or gym:ID, such as gym:Taxi-v4."
+_METHODS = "auto (the default), value_iteration, policy_iteration or linear_program."
+
+
+@dataclass(frozen=True)
+class Source:
+    """Which problem, and how to read it."""
+
+    problem: Annotated[str, typer.Argument(metavar="PROBLEM", help=_PROBLEM, show_default=False)]
+    settings: Annotated[
+        list[str] | None, _source("--set", "NAME=VALUE", "A domain's or environment's parameter. Repeatable.")
+    ] = None
+    start: Annotated[str | None, _source("--start", "STATE", "The state whose value is the answer.")] = None
+    terminal: Annotated[
+        list[str] | None, _file("--terminal", "STATE", "A state where everything ends. Repeatable.")
+    ] = None
+    reward: Annotated[str | None, _file("--reward", "NAME", "Which of a DRN file's rewards to use.")] = None
+    outcome: Annotated[str | None, _file("--outcome", "ID", "Which of a table's models to use.")] = None
+    columns: Annotated[
+        list[str] | None, _file("--columns", "ROLE=NAME", "Such as cost=price, for a table. Repeatable.")
+    ] = None
+    sheet: Annotated[str | None, _file("--sheet", "NAME", "Which sheet of a workbook to read.")] = None
+    decimal: Annotated[str | None, _file("--decimal", "MARK", "A table's decimal mark.")] = None
+    encoding: Annotated[str | None, _file("--encoding", "NAME", "Such as cp1252, if not UTF-8.")] = None
+
+
+@dataclass(frozen=True)
+class Aim:
+    """The objective's keywords. None leaves the problem's own setting."""
+
+    discount: Annotated[
+        float | None, _aim("--discount", "G", "Discount per step, from 0 to 1; 1 sums all rewards.")
+    ] = None
+    horizon: Annotated[int | None, _aim("--horizon", "N", "Stop after N steps.")] = None
+    average: Annotated[bool | None, _aim("--average", None, "Long-run reward per step.")] = None
+    goal: Annotated[
+        list[str] | None, _aim("--goal", "STATE", "Sum until this state or named group. Repeatable.")
+    ] = None
+    missed: Annotated[
+        float | None, _aim("--missed", "inf|-inf", "What missing the goal is worth; by default, the worst.")
+    ] = None
+    minimize: Annotated[
+        bool | None, _aim("--minimize/--maximize", None, "The numbers are costs, or rewards.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How close the bounds must be, and how to get there. None leaves the verb's default."""
+
+    rtol: Annotated[float | None, _effort("--rtol", "X", "Relative tolerance; 1e-7 by default.")] = None
+    atol: Annotated[
+        float | None, _effort("--atol", "X", "Absolute tolerance; 1e-7 of the median reward by default.")
+    ] = None
+    method: Annotated[str | None, _effort("--method", "NAME", _METHODS)] = None
+    seconds: Annotated[
+        float | None, _effort("--seconds", "S", "Stop solving after S seconds, with the bounds so far.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class Output:
+    """Where the result goes."""
+
+    out: Annotated[Path | None, _output("--out", "FILE", "Save every state's action, value and bounds.")] = (
+        None
+    )
+    json: Annotated[bool, _output("--json", None, "Print one JSON object in place of the summary.")] = False
+
+
+def given(options: Any) -> dict[str, Any]:
+    """The options of one group that the user set."""
+    return {name: value for name, value in vars(options).items() if value is not None}
+
+
+def flattened(command: Callable[..., int]) -> Callable[..., int]:
+    """`command` with each group's fields as parameters of its own, which is the form that Typer reads."""
+    own = inspect.signature(command).parameters
+    groups: dict[str, Any] = {name: p.annotation for name, p in own.items() if is_dataclass(p.annotation)}
+    parameters: list[inspect.Parameter] = []
+    for name, parameter in own.items():
+        parameters += inspect.signature(groups[name]).parameters.values() if name in groups else [parameter]
+
+    @functools.wraps(command)
+    def call(**options: Any) -> int:
+        for name, group in groups.items():
+            options[name] = group(**{field.name: options.pop(field.name) for field in fields(group)})
+        return command(**options)
+
+    signature = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])
+    call.__signature__ = signature  # type: ignore[attr-defined]
+    call.__annotations__ = {p.name: p.annotation for p in parameters}
+    return call

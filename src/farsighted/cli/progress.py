@@ -1,0 +1,30 @@
+"""A line of progress on standard error, if that is a terminal. It is erased when the work ends."""
+
+import math
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from farsighted._core.watch import Progress
+
+
+@contextmanager
+def shown() -> Iterator[Callable[[Progress], None] | None]:
+    """Gives the callback for a verb's `progress=`."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+
+    # Rich redraws from its own thread, so the spinner also turns while a file is read.
+    with Console(stderr=True).status("Preparing", refresh_per_second=8) as status:
+        yield lambda progress: status.update(_line(progress))
+
+
+def _line(progress: Progress) -> str:
+    parts = [f"{progress.seconds:.1f} s", f"sweep {progress.sweeps:,}"]
+    if math.isfinite(progress.residual):
+        parts.append(f"residual {progress.residual:.1e}")
+        if math.isfinite(progress.target):
+            parts.append(f"aiming for {progress.target:.1e}")
+    return f"Solving: {', '.join(parts)} (Ctrl-C for the bounds so far)"

@@ -1,0 +1,81 @@
+"""Run a verb, and hand over its result however it ended."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+import farsighted as fs
+from farsighted._core.files import os_errors
+from farsighted.cli import exits
+from farsighted.cli.options import Output
+from farsighted.verbs.results import Result
+
+
+class Ending(NamedTuple):
+    result: Result
+    code: int = exits.DONE
+    message: str = ""
+
+
+def attempt(verb: Callable[[], Result]) -> Ending:
+    """Bounds are worth having even from a run that failed or was stopped."""
+    try:
+        return Ending(verb())
+    except fs.NotConverged as failure:
+        return Ending(failure.solution, exits.NOT_CONVERGED, f"Error: {failure}")
+    except fs.Interrupted as stop:
+        return Ending(stop.solution, exits.INTERRUPTED, "Interrupted: these are the bounds so far.")
+
+
+def deliver(ending: Ending, output: Output) -> int:
+    """Save first, in case the reader of standard output has gone; print even if saving fails."""
+    try:
+        if output.out is not None:
+            fs.save(ending.result, output.out)
+    finally:
+        _print(ending.result, output.json)
+    if ending.message:
+        exits.say(ending.message)
+    return ending.code
+
+
+def _print(result: Result, json: bool) -> None:
+    if json:
+        from farsighted.report.json import json_pieces
+
+        sys.stdout.writelines(json_pieces(result))
+    else:
+        from farsighted.report.text import summary
+
+        sys.stdout.write(summary(result))
+    print(flush=True)
+
+
+def check_out(output: Output, *inputs: str) -> None:
+    """Refuse an --out that cannot be written now, and not after a long solve."""
+    if output.out is None:
+        return
+    out = output.out.expanduser()
+    with os_errors("write", output.out):
+        if out.is_dir():
+            raise fs.Error(f"--out needs a file's name, and {output.out} is a folder.")
+        for name in map(os.path.expanduser, inputs):
+            if out.exists() and os.path.exists(name) and out.samefile(name):
+                raise fs.Error(f"--out would overwrite the input {name}. Choose another name.")
+        # A rehearsal tests the folder, the extension and the format's library all at once.
+        with tempfile.TemporaryDirectory(prefix=".", dir=os.path.dirname(os.path.realpath(out))) as folder:
+            trial = os.path.join(folder, out.name)
+            try:
+                fs.save(_sample(), trial)
+            except fs.Error as error:
+                raise fs.Error(str(error).replace(trial, str(output.out))) from None
+
+
+def _sample() -> Result:
+    model, zero = fs.MDP([[[1]]], [0], discount=0), np.zeros(1)
+    policy = fs.Policy(model, np.zeros(1, np.bool_), np.zeros(1, np.uint32))
+    return fs.Solution(model, model.objective, policy, zero, zero, zero, None, True, "", 0, 0.0)
