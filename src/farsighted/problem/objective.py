@@ -1,7 +1,7 @@
 """What is to be maximised or minimised."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, Literal, TypedDict
 
@@ -75,6 +75,8 @@ class Objective:
         if not objective.average and all(getattr(objective, name) is None for name in _RETURN):
             raise ModelError(f"No objective was given. Choose one: {_CHOICES}.")
         if objective.missed is not None and objective.kind != "goal":
+            if keywords.get("missed") is None:  # the problem's own default, as in a DRN file
+                return replace(objective, missed=None)
             raise ModelError("missed= applies only with goal=, and with no horizon and no discount below 1.")
         return objective
 
