@@ -90,6 +90,9 @@ def test_a_files_rewards_groups_and_outcomes(run):
     )
     answer = strict(run("solve m.drn --reward fuel --goal done --minimize --json").out)
     assert answer["value"] == pytest.approx(6)
+    for terminal in ("1", "done"):
+        ended = run(f"solve m.drn --reward time --discount 1 --terminal {terminal} --json")
+        assert strict(ended.out)["policy"][1] is None
     assert "Did you mean 'done'?" in run("solve m.drn --reward fuel --goal don", code=2).err
     Path("m.csv").write_text(
         "idstatefrom,idaction,idoutcome,idstateto,probability,reward\n0,0,0,0,1,1\n0,0,1,0,1,5\n"

@@ -34,7 +34,7 @@ def test_a_closed_pipe_is_quiet_and_out_is_still_written():
 @posix
 def test_progress_on_a_terminal_and_then_ctrl_c():
     screen, terminal = os.openpty()
-    slow = "solve gridworld --set size=100 --discount 0.9999999 --method value_iteration --seconds 60"
+    slow = "solve gridworld --set size=200 --discount 0.9999999 --method value_iteration --seconds 60"
     with subprocess.Popen(
         [*COMMAND, *slow.split(), "--start", "0,1", "--out", "best.csv"],
         stdout=subprocess.PIPE,
@@ -55,5 +55,5 @@ def test_progress_on_a_terminal_and_then_ctrl_c():
     assert "Not converged" in out
     assert "Solving" not in out
     low, high = map(float, out.splitlines()[1].split()[-3::2])
-    assert low <= 10 / (1 - 0.9999999**100) <= high
-    assert len(Path("best.csv").read_text().splitlines()) == 100 * 100 + 1
+    assert low <= 10 / (1 - 0.9999999**200) <= high
+    assert len(Path("best.csv").read_text().splitlines()) == 200 * 200 + 1

@@ -1,5 +1,7 @@
 """The list of commands, and the program's entry point."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -40,6 +42,9 @@ def _program(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command, and exit with its code."""
+    if arguments is None:  # the process is ours, and collecting garbage would be a fifth of a small solve
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's encoding
     app(arguments, prog_name="farsighted")

@@ -4,6 +4,7 @@ import ast
 import contextlib
 import inspect
 import os
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import farsighted as fs
 from farsighted._core.errors import Error, suggest
 from farsighted.cli.options import Aim, Source, given
 from farsighted.formats.naming import label_from_text
+from farsighted.formats.streams import extension
 from farsighted.model.labels import Labels
 
 DOMAINS: dict[str, Callable[..., fs.MDP]] = {
@@ -57,23 +59,31 @@ def keywords(model: fs.MDP, source: Source, aim: Aim) -> dict[str, Any]:
     if aim.goal and len(aim.goal) == 1 and aim.goal[0] in model.groups:
         chosen["goal"] = aim.goal[0]
     elif aim.goal:
-        chosen["goal"] = [state for text in aim.goal for state in _goal(model, text)]
+        chosen["goal"] = _states(model, aim.goal, "--goal")
     return chosen
 
 
-def _goal(model: fs.MDP, text: str) -> list[Any]:
-    if text in model.groups:
-        return [model.states[position] for position in model.groups[text].tolist()]
-    try:
-        return [_state(model, text, "--goal")]
-    except Error:
-        if not model.groups:
-            raise
-        hint = suggest(text, model.groups) or f" The groups are {Labels(sorted(model.groups), 'group')}."
-        raise Error(f"--goal: there is no state or group {text!r}.{hint}") from None
+def _states(model: fs.MDP, texts: list[str], flag: str) -> list[Any]:
+    """The states that these texts name, singly or by group."""
+    found = []
+    for text in texts:
+        if text in model.groups:
+            found += [model.states[position] for position in model.groups[text].tolist()]
+            continue
+        try:
+            found.append(_state(model, text, flag))
+        except Error:
+            if not model.groups:
+                raise
+            hint = suggest(text, model.groups) or f" The groups are {Labels(sorted(model.groups), 'group')}."
+            raise Error(f"{flag}: there is no state or group {text!r}.{hint}") from None
+    return found
 
 
 def _state(model: fs.MDP, text: str, flag: str) -> Any:
+    typed = _literal(text)
+    if isinstance(typed, tuple) and text not in model.states and typed in model.states:
+        return typed  # which spares writing out every label of a large model
     try:
         return label_from_text(model.states, text)
     except Error as error:
@@ -110,12 +120,15 @@ def _literal(text: str) -> Any:
 def _file(name: str, reading: dict[str, Any]) -> fs.MDP:
     if "columns" in reading:
         reading["columns"] = _pairs("--columns", reading["columns"])
+    if "terminal" in reading and extension(name) in (".drn", ".fsz"):  # only a table takes labels as text
+        texts = reading.pop("terminal")
+        reading["terminal"] = _states(_file(name, reading), texts, "--terminal")
     try:
         found = fs.load(name, **reading)
     except TypeError as error:
         for key in reading:
             if f"unexpected keyword {key!r}" in str(error):
-                raise Error(f"--{key} does not apply to a file of {name}'s format.") from None
+                raise Error(f"--{key} does not apply to {name}, or any {extension(name)} file.") from None
         raise
     if isinstance(found, fs.MDP):
         return found
@@ -140,7 +153,8 @@ def _environment(name: str, settings: dict[str, Any], start: str | None) -> fs.M
     except ImportError:
         raise Error(f"{name} needs Gymnasium: pip install gymnasium") from None
     try:
-        environment = gymnasium.make(name.removeprefix(_GYM), **settings)
+        with warnings.catch_warnings(record=True):  # an old version warns, and then fails with the same words
+            environment = gymnasium.make(name.removeprefix(_GYM), **settings)
     except Exception as error:  # an environment may refuse its parameters in any way
         raise Error(f"Cannot make {name}: {error}") from None
     with contextlib.closing(environment):

@@ -1,7 +1,6 @@
 """Run a verb, and hand over its result however it ended."""
 
 import os
-import sys
 import tempfile
 from collections.abc import Callable
 from typing import NamedTuple
@@ -47,11 +46,12 @@ def _print(result: Result, json: bool) -> None:
     if json:
         from farsighted.report.json import json_pieces
 
-        sys.stdout.writelines(json_pieces(result))
+        for piece in json_pieces(result):
+            print(piece, end="")
     else:
         from farsighted.report.text import summary
 
-        sys.stdout.write(summary(result))
+        print(summary(result), end="")
     print(flush=True)
 
 

@@ -27,9 +27,15 @@ def outward(low: float, high: float) -> tuple[str, str]:
     if low == high or math.isinf(high - low):
         digits = _BOUND_DIGITS if low == high else 6
         return _exact(low, digits, ROUND_FLOOR), _exact(high, digits, ROUND_CEILING)
-    finest = Decimal(max(-low, high)).adjusted() + 1 - _BOUND_DIGITS
-    place = max(Decimal(high - low).adjusted() - 1, finest)
-    return _text(_rounded(low, place, ROUND_FLOOR)), _text(_rounded(high, place, ROUND_CEILING))
+    place = Decimal(high - low).adjusted() - 1
+    return _bound(low, place, ROUND_FLOOR), _bound(high, place, ROUND_CEILING)
+
+
+def _bound(number: float, place: int, mode: str) -> str:
+    """Rounded at `place`, but with two digits at least, and as a whole number if that is short."""
+    leading = Decimal(number).adjusted()
+    place = min(place, leading - 1, 0 if leading < 9 else place)
+    return _text(_rounded(number, max(place, leading + 1 - _BOUND_DIGITS), mode)) if number else "0"
 
 
 def _exact(number: float, digits: int, mode: str) -> str:

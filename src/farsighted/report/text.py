@@ -39,7 +39,7 @@ def _answer(result: Result) -> list[str]:
     if math.isnan(result.value) and result.converged:
         return [f"{title}: undefined, since it is infinity from one start state and -infinity from another"]
     low, high = outward(*result.bounds)
-    lines = [f"{title}: {proved(*result.bounds) or f'between {low} and {high}'}"]
+    lines = [f"{title}: {proved(*result.bounds) or 'known only roughly'}"]
     lines.append("Proved exactly" if low == high else f"Proved to lie between {low} and {high}")
     if not result.converged:
         lines.append("Not converged: the bounds hold, but some are further apart than was asked")
