@@ -51,7 +51,7 @@ def peak():
 
 def memory(name, objective, path, seconds):
     """The cells of one row. The baseline is a process that has solved a small model of the same kind."""
-    small = build(name, 20_000)
+    small = FAMILIES[name](400)
     solve(small, objective)
     before = peak()
     with np.load(path) as file:

@@ -86,7 +86,9 @@ def _transitions(rng, n_states, n_actions, eighths):
             P[s, a, rng.integers(n_states)] = 1
         else:
             P[s, a] = _distribution(rng, n_states, eighths)
-    return P
+    if not eighths and rng.random() < 0.3:  # rare events
+        P *= 10.0 ** -rng.choice([0, 0, 3, 6], P.shape)
+    return P / P.sum(axis=2, keepdims=True)
 
 
 def _rewards(rng, n_states, n_actions):

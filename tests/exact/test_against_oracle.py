@@ -1,5 +1,6 @@
 """Seeded random models, for every objective, against exact rational arithmetic."""
 
+import contextlib
 from fractions import Fraction
 from math import inf
 
@@ -30,8 +31,11 @@ def run(case, verb, *args, **settings):
 def solved(case, **settings):
     """The solution, checked; or None, having checked that the model is refused."""
     if case.oracle.optimum is None:
-        with pytest.raises(fs.ModelError):
-            run(case, fs.solve, **settings)
+        with contextlib.suppress(fs.ModelError):  # unless time runs out first, and nothing is claimed
+            result = run(case, fs.solve, **settings)
+            assert "seconds" in settings and (result.lower == -inf).all() and (result.upper == inf).all(), (
+                case
+            )
         return None
     solution = run(case, fs.solve, **settings)
     check_bounds(case, solution, case.oracle.optimum, **settings)

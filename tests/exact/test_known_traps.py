@@ -104,6 +104,12 @@ def test_a_forced_cycle_that_cancels_has_no_sum():
         fs.solve(certain([[1], [0]], [1, -1], states=["up", "down"]), discount=1)
 
 
+@pytest.mark.parametrize("way_out", [0, 2], ids=["stay", "leave"])
+def test_a_cycle_that_cancels_cannot_beat_an_alternative_worth_nothing(way_out):
+    model = certain([[1, way_out], [0, 0], [2, 2]], [[-1, 0], [1, 1], [0, 0]])
+    assert_values(fs.solve(model, discount=1), [0, 1, 0])
+
+
 @every_method
 def test_average_of_a_periodic_chain(method):
     assert_values(fs.solve(certain([[1], [0]], [1, 0]), average=True, method=method), [0.5, 0.5])

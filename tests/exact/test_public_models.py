@@ -81,7 +81,9 @@ def test_craam(tables, reference, name, discount):
 
 def test_one_of_many_riverswims(tables, reference):
     file = "riverswim_outcomes.csv.gz"
-    model = fs.from_table(pl.read_csv(tables / file).filter(idoutcome=0).drop("idoutcome"))
+    model = fs.from_table(
+        pl.read_csv(tables / file, infer_schema_length=None).filter(idoutcome=0).drop("idoutcome")
+    )
     assert_matches(fs.solve(model, discount=0.9), reference, file, "idoutcome=0; discount=0.9")
 
 
@@ -96,43 +98,45 @@ def test_rusts_bus(tables, reference, discount, method):
     assert replacing == ([] if first == "never" else list(range(int(first), 90)))
 
 
-class TestIcuSepsis:
-    @pytest.fixture(scope="class")
-    def parts(self, tables):
-        def read(name):
-            return pl.read_csv(tables / "icu_sepsis" / name, has_header=False, infer_schema=False).cast(float)
+@pytest.fixture(scope="module")
+def sepsis_arrays(tables):
+    def read(name):
+        return pl.read_csv(tables / "icu_sepsis" / name, has_header=False, infer_schema=False).cast(float)
 
-        P = read("transitionFunction.csv.gz").to_numpy(order="c").reshape(716, 25, 716)
-        R = np.broadcast_to(read("rewardFunction.csv").to_numpy(), P.shape)
-        start = read("initialStateDistribution.csv").to_numpy()[0]
-        return P, R, start, read("expertPolicy.csv.gz").to_numpy()
+    P = read("transitionFunction.csv.gz").to_numpy(order="c").reshape(716, 25, 716)
+    R = np.broadcast_to(read("rewardFunction.csv").to_numpy(), P.shape)
+    start = read("initialStateDistribution.csv").to_numpy()[0]
+    return P, R, start, read("expertPolicy.csv.gz").to_numpy()
 
-    @pytest.fixture(scope="class")
-    def model(self, parts):
-        return fs.MDP(*parts[:2], start=parts[2], discount=1)
 
-    @pytest.mark.parametrize("name", ["optimal", "expert", "random"])
-    def test_return_and_episode_length(self, parts, model, reference, name):
-        policy = {"expert": parts[3], "random": np.full((716, 25), 1 / 25)}.get(name)
-        result = fs.solve(model) if policy is None else fs.evaluate(model, policy)
-        assert_holds(*result.bounds, reference("icu_sepsis/", "=1, start distribution", f"{name} return"))
-        length = reference("icu_sepsis/", "", f"{name} episode length")
-        assert result.visits[:713].sum() == pytest.approx(float(length), rel=1e-5)
+@pytest.fixture(scope="module")
+def sepsis(sepsis_arrays):
+    return fs.MDP(*sepsis_arrays[:2], start=sepsis_arrays[2], discount=1)
 
-    def test_worst_policy(self, model, reference):
-        assert_holds(
-            *fs.solve(model, minimize=True).bounds, reference("icu_sepsis/", "", "worst-policy return")
-        )
 
-    def test_discounted(self, model, reference):
-        expected = reference("icu_sepsis/", "=0.99, start distribution", "optimal return")
-        assert_holds(*fs.solve(model, discount=0.99).bounds, expected)
+@pytest.mark.parametrize("name", ["optimal", "expert", "random"])
+def test_sepsis_return_and_episode_length(sepsis_arrays, sepsis, reference, name):
+    policy = {"expert": sepsis_arrays[3], "random": np.full((716, 25), 1 / 25)}.get(name)
+    result = fs.solve(sepsis) if policy is None else fs.evaluate(sepsis, policy)
+    assert_holds(*result.bounds, reference("icu_sepsis/", "=1, start distribution", f"{name} return"))
+    length = reference("icu_sepsis/", "", f"{name} episode length")
+    assert result.visits[:713].sum() == pytest.approx(float(length), rel=1e-5)
 
-    def test_admissible_actions_only(self, tables, parts, reference):
-        allowed = np.zeros((716, 25), bool)
-        lines = (tables / "icu_sepsis" / "admissibleActions.txt").read_text().splitlines()[1:]
-        for state, line in enumerate(lines):
-            allowed[state, list(map(int, line.split()))] = True
-        model = fs.MDP(*parts[:2], start=parts[2], allowed=allowed, terminal=[713, 714, 715])
-        expected = reference("icu_sepsis/", "", "optimal return, admissible actions only")
-        assert_holds(*fs.solve(model, discount=1).bounds, expected)
+
+def test_sepsis_worst_policy(sepsis, reference):
+    assert_holds(*fs.solve(sepsis, minimize=True).bounds, reference("icu_sepsis/", "", "worst-policy return"))
+
+
+def test_sepsis_discounted(sepsis, reference):
+    expected = reference("icu_sepsis/", "=0.99, start distribution", "optimal return")
+    assert_holds(*fs.solve(sepsis, discount=0.99).bounds, expected)
+
+
+def test_sepsis_admissible_actions_only(tables, sepsis_arrays, reference):
+    allowed = np.zeros((716, 25), bool)
+    lines = (tables / "icu_sepsis" / "admissibleActions.txt").read_text().splitlines()[1:]
+    for state, line in enumerate(lines):
+        allowed[state, list(map(int, line.split()))] = True
+    sepsis = fs.MDP(*sepsis_arrays[:2], start=sepsis_arrays[2], allowed=allowed, terminal=[713, 714, 715])
+    expected = reference("icu_sepsis/", "", "optimal return, admissible actions only")
+    assert_holds(*fs.solve(sepsis, discount=1).bounds, expected)
