@@ -17,7 +17,8 @@ _NUMBER = {
     for point, group in (".,", ",.")
 }
 _DRESS = re.compile(r"\s*[$€£¥₹]\s*")
-_SIGNS = str.maketrans("\u2212\u2013\u2019", "--'")
+# Typographers' minus signs and apostrophe, and the full-width forms of ASCII.
+_SIGNS = str.maketrans("\u2212\u2013\u2019", "--'") | {0xFEE0 + code: code for code in range(33, 127)}
 
 
 def number(text: str, point: str) -> float | None:
@@ -40,6 +41,12 @@ def number(text: str, point: str) -> float | None:
         return None
     # Shifting the exponent makes 7.1% exactly the number that 0.071 is.
     return sign * float(f"{digits}e{int(exponent or 0) + shift}") / int(bottom or 1)
+
+
+def padded(text: pl.Expr) -> pl.Expr:
+    """Whether a whole number is written with more than it needs, as '007' is, and so must stay text."""
+    zero = text.str.starts_with("0") & (text.str.len_bytes() > 1)
+    return zero | text.str.starts_with("+") | text.str.starts_with("-0")
 
 
 def protected(column: pl.Series, formulas: bool) -> pl.Series:

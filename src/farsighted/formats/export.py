@@ -67,8 +67,8 @@ def _played(model: MDP) -> tuple[Rows, Any, Floats]:
     offsets, entries = rows.entries(chosen)
     sizes, reward = np.diff(offsets), rows.reward[chosen]
     paid = np.repeat(reward, sizes) if model.transition_reward is None else model.transition_reward[entries]
-    at_row = starts(counts)[:-1][ends]
-    at_entry = offsets[at_row]
+    at_row = starts(counts)[:-1][ends].astype(np.intp)
+    at_entry = offsets[at_row].astype(np.intp)
     played = Rows.of(
         starts(counts + ends),
         starts(np.insert(sizes, at_row, 1)),

@@ -22,6 +22,7 @@ class Wanted:
 
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
+    numeric: tuple[str, ...] = ()  # those of them that hold numbers
     aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     named: Mapping[str, Any] = field(default_factory=dict)  # the user's `columns=`
 

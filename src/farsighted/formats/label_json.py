@@ -67,7 +67,8 @@ def decode_labels(saved: dict[str, Any]) -> Sequence[Any]:
 
 @functools.cache
 def _named_type(name: str, fields: tuple[str, ...]) -> Any:
-    kind: Any = namedtuple(name, fields, rename=True)  # type: ignore[misc]  # which accepts only identifiers
+    factory: Any = namedtuple  # which accepts only identifiers, so a file cannot slip code in
+    kind = factory(name, fields, rename=True)
     kind.__reduce__ = lambda self: (_named, (name, fields, tuple(self)))  # no module holds the class
     return kind
 

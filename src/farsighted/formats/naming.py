@@ -10,7 +10,7 @@ import numpy as np
 from farsighted._core.errors import ModelError, suggest
 from farsighted.model.labels import Labels
 
-_WHOLE = re.compile(r"(-?[0-9]{1,18})(?:\.0+)?")
+_WHOLE = re.compile(r"(-?[0-9]{1,18})(?:\.00?)?")  # not 1.000, which may be a thousand
 _DECIMAL = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]+)?(?:e[-+]?[0-9]{1,2})?")
 _PADDED = re.compile(r"-?0[0-9]+")
 _PUNCTUATION = re.compile(r"""[\s'"()\[\]]|,(?=\s*\))""")
@@ -48,7 +48,10 @@ def parse_labels(texts: Sequence[str]) -> list[Any]:
     labels = [int(whole[1]) if (whole := _WHOLE.fullmatch(text)) else text for text in texts]
     if all(map(_DECIMAL.fullmatch, texts)) and any(isinstance(label, str) for label in labels):
         numbers = list(map(float, texts))
-        return numbers if len(set(numbers)) == len(set(labels)) else list(texts)
+        if all(
+            not isinstance(label, str) or label == str(x) for label, x in zip(labels, numbers, strict=True)
+        ):
+            return numbers
     return labels
 
 

@@ -22,8 +22,8 @@ def read_policy(
     table: Any, model: MDP, *, columns: Mapping[str, str] | None = None, **options: Any
 ) -> Policy:
     """From the columns state and action, and perhaps probability or step. An empty action is none."""
-    wanted = Wanted(("state", "action"), ("probability", "step"), ALIASES, columns or {})
-    rows = read_table(table, wanted, ("probability",), **options)
+    wanted = Wanted(("state", "action"), ("probability", "step"), ("probability",), ALIASES, columns or {})
+    rows = read_table(table, wanted, **options)
     rows.require("state")
     state, action = _positions(rows, "state", model.states), _positions(rows, "action", model.actions)
     step = _steps(rows, model.n_states) if "step" in rows else np.zeros(len(rows), np.int64)
@@ -69,11 +69,12 @@ def _positions(rows: Table, role: str, labels: Labels) -> Integers:
 def _steps(rows: Table, n_states: int) -> Integers:
     rows.require("step")
     step = rows.numbers("step")
-    steps = np.unique(step)
+    steps, position = np.unique(step, return_inverse=True)
     if (wrong := steps != np.arange(len(steps))).any():
+        row = np.flatnonzero(position == wrong.argmax())[0]
         raise ModelError(
-            f"{rows.place(np.argmax(~(step < steps[wrong][0]) & ~(step > steps[wrong][0])))}: steps must run "
-            f"0, 1, 2 ... without gaps, but {steps[wrong][0]:g} comes where {wrong.argmax()} should."
+            f"{rows.place(row)}: steps must run 0, 1, 2 ... without gaps, "
+            f"but {step[row]:g} comes where {wrong.argmax()} should."
         )
     if len(steps) * n_states > MAX_CHOICES:
         raise ModelError(f"{rows.name}: steps times states is over the limit of {MAX_CHOICES:,}.")

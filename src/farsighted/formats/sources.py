@@ -13,6 +13,7 @@ import polars as pl
 
 from farsighted._core.errors import ModelError, suggest
 from farsighted._core.files import PathLike
+from farsighted.formats.cells import TWO_WAYS, padded
 from farsighted.formats.headers import SEARCHED, Wanted
 from farsighted.formats.naming import texts_of
 from farsighted.formats.streams import check_expansion, read_bytes
@@ -45,7 +46,7 @@ def _check_rows(name: PathLike, count: int) -> None:
         raise ModelError(f"{name} has {count:,} rows; the limit is {MAX_ROWS:,}.")
 
 
-def from_text(path: PathLike, wanted: Wanted, encoding: str | None) -> Source:
+def from_text(path: PathLike, wanted: Wanted, encoding: str | None, decimal: str | None) -> Source:
     data = read_bytes(path, {"encoding": encoding, "newline": ""})
     lines = list(islice(io.StringIO(data[:_HEAD].decode(errors="ignore"), newline=""), SEARCHED))
     if not any(map(str.strip, lines)):
@@ -62,25 +63,55 @@ def from_text(path: PathLike, wanted: Wanted, encoding: str | None) -> Source:
     ending = "\r" if lines[used - 1].endswith("\r") else "\n"
     _check_rows(path, data.count(ending.encode()))
     width = len(header)
-    kept = sorted({*at.values(), width})  # one more than the header, to catch rows that spill over
-    options: dict[str, Any] = {"schema": {str(i): pl.String for i in range(width + 1)}, "columns": kept}
-    options |= {"has_header": False, "separator": separator, "raise_if_empty": False}
-    options |= {"truncate_ragged_lines": True, "missing_columns": "insert", "extra_columns": "ignore"}
+    plain = separator != ";" and decimal != ","  # else 1.234 needs a closer look than a cast
+
+    def parse(data: bytes, ending: str) -> pl.DataFrame:
+        scan = pl.scan_csv(
+            data,
+            schema={str(i): pl.String for i in range(width + 1)},  # one more, to catch rows that spill over
+            has_header=False,
+            separator=separator,
+            eol_char=ending,
+            raise_if_empty=False,
+            truncate_ragged_lines=True,
+            missing_columns="insert",
+            extra_columns="ignore",
+        )
+        spilt = pl.nth(width).str.strip_chars() != ""
+        scan = scan.select(spilt=spilt, **{role: pl.nth(i) for role, i in at.items()})
+        return _collected(scan, wanted.numeric, plain)
+
     try:
-        loose = b' "' in data and re.search(rf'(?m)(^|[{separator}]) +"'.encode(), data)
-        frame = None if loose else pl.read_csv(data, eol_char=ending, **options)
+        loose = b'"' in data and re.search(rf'(?m)(^|[{separator}]) +"'.encode(), data)
+        frame = None if loose else parse(data, ending)
     except _BROKEN:
         frame = None
     if frame is None:
-        frame = pl.read_csv(_requoted(data, separator, str(path), above + 2), **options)
-    if (spilt := frame[str(width)].str.strip_chars() != "").any():
+        frame = parse(_requoted(data, separator, str(path), above + 2), "\n")
+    if (spilt := frame.drop_in_place("spilt")).any():
         raise ModelError(
             f"{path}, row {above + 2 + spilt.arg_true()[0]} has more cells than the header's {width}. "
             f"A cell that holds {separator!r} needs double quotes round it."
         )
-    columns = pl.DataFrame({role: frame[str(i)] for role, i in at.items()})
     headings = {role: header[i].strip() for role, i in at.items()}
-    return Source(str(path), columns, headings, above + 2, separator, typed_in=True)
+    return Source(str(path), frame, headings, above + 2, separator, typed_in=True)
+
+
+def _collected(scan: pl.LazyFrame, numeric: Sequence[str], plain: bool) -> pl.DataFrame:
+    """The cells as text; or, much faster and smaller, as numbers in columns that hold nothing else."""
+    casts = []
+    for column in scan.head(SEARCHED).collect().select(pl.col(pl.String)):
+        text = pl.col(column.name)
+        if column.name in numeric:
+            casts += [text.cast(pl.Float64)] * plain
+        elif column.cast(pl.Int64, strict=False).null_count() == column.null_count():
+            casts.append(
+                pl.when(padded(text)).then(pl.lit("?")).otherwise(text).cast(pl.Int64).alias(column.name)
+            )
+    try:
+        return scan.with_columns(casts).collect(engine="streaming")
+    except pl.exceptions.InvalidOperationError:
+        return scan.collect(engine="streaming")
 
 
 def _first_rows(lines: list[str], separator: str) -> list[tuple[str, int, int, list[str]]]:
@@ -140,6 +171,7 @@ def from_workbook(path: PathLike, wanted: Wanted, sheet: str | None) -> Source:
             )
         texts, headings = _picked(cells(chosen, "string")[above + 1 :], header, at)
         numbers, _ = _picked(cells(chosen, "float")[above + 1 :], header, at)
+        truths, _ = _picked(cells(chosen, "boolean")[above + 1 :], header, at)  # null for a text cell
     except (zipfile.BadZipFile, fastexcel.FastExcelError) as error:
         raise ModelError(f"{path} is not a sound xlsx workbook: {str(error).splitlines()[0]}") from None
     # As text, a number comes rounded to nine places; as a number, the text '007' comes as 7.
@@ -147,7 +179,11 @@ def from_workbook(path: PathLike, wanted: Wanted, sheet: str | None) -> Source:
         pl.when(text.cast(pl.Float64, strict=False) != value).then(value.cast(pl.String)).otherwise(text)
         for text, value in zip(texts, numbers, strict=True)
     ]
-    return Source(name, pl.select(exact), headings, above + 2, typed_in=True)
+    frame = pl.select(exact)
+    for role in wanted.numeric & at.keys():  # a true number, 1.125, must not be taken for a thousand
+        doubtful = pl.col(role).str.contains(TWO_WAYS) & truths[role].is_not_null()
+        frame = frame.with_columns(pl.when(doubtful).then(pl.col(role) + "0").otherwise(pl.col(role)))
+    return Source(name, frame, headings, above + 2, typed_in=True)
 
 
 def _check_workbook(path: PathLike, data: bytes) -> None:

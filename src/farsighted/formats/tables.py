@@ -21,13 +21,12 @@ _ROW = "#"  # the column that holds each row's number in its file
 def read_table(
     table: Any,
     wanted: Wanted,
-    numeric: Sequence[str],
     *,
     sheet: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
 ) -> "Table":
-    """The `wanted` columns of a file or frame. The `numeric` ones show which decimal mark it uses."""
+    """The `wanted` columns of a file or frame."""
     if decimal not in (None, ".", ","):
         raise ModelError(f"decimal must be '.' or ',', not {decimal!r}.")
     if not isinstance(table, str | os.PathLike):
@@ -37,8 +36,8 @@ def read_table(
     elif extension(table) == ".parquet":
         source = sources.from_parquet(table, wanted)
     else:
-        source = sources.from_text(table, wanted, encoding)
-    return Table(source, numeric, decimal)
+        source = sources.from_text(table, wanted, encoding, decimal)
+    return Table(source, wanted.numeric, decimal)
 
 
 class Table:
@@ -50,9 +49,11 @@ class Table:
         self._numeric, self._decimal = numeric, decimal
         frame = source.frame
         if source.typed_in:
-            frame = frame.with_columns(_tidied(column) for column in frame)
+            frame = frame.with_columns(_tidied(column) for column in frame if column.dtype == pl.String)
         blank = pl.all_horizontal(pl.exclude(_ROW).is_null())
-        self._frame = frame.with_row_index(_ROW, source.first_row).filter(~blank)
+        self._frame = frame.with_row_index(_ROW, source.first_row)
+        if all(column.has_nulls() for column in frame):
+            self._frame = self._frame.filter(~blank)
         if not len(self):
             raise ModelError(f"{self.name} has no rows below its header.")
 
@@ -99,25 +100,22 @@ class Table:
         """A column of numbers, with NaN for an empty cell."""
         column = self._frame[role]
         values = column.cast(pl.Float64, strict=False)
-        if column.dtype == pl.String and (odd := self._odd(column, values)).any():
+        if column.dtype == pl.String:
+            odd = values.is_null() & column.is_not_null()
+            if self._separator == ";" or "," in self._marks:
+                odd |= column.str.contains(cells.TWO_WAYS)
             texts = column.filter(odd).unique(maintain_order=True)
             meant = pl.Series([self._number(role, text) for text in texts], dtype=pl.Float64)
-            values = column.replace_strict(texts, meant, default=values)
+            values = column.replace_strict(texts, meant, default=values) if len(texts) else values
         return values.to_numpy()
-
-    def _odd(self, column: pl.Series, values: pl.Series) -> pl.Series:
-        """The cells that need a closer look than a cast gives them."""
-        odd = values.is_null() & column.is_not_null()
-        if self._separator and (self._separator == ";" or self._decimal == "," or odd.any()):
-            odd |= column.str.contains(cells.TWO_WAYS).fill_null(False)
-        return odd
 
     def _number(self, role: str, text: str) -> float:
         readings = {point: value for point in ".," if (value := cells.number(text, point)) is not None}
         if len(set(readings.values())) == 1:
             return readings.popitem()[1]
-        if readings and self._point:
-            return readings[self._point]
+        marks = self._marks or ({"."} if "." in text and self._separator != ";" else set())
+        if readings and len(marks) == 1:
+            return readings[min(marks)]
         complaint = "which is not a number."
         if readings:
             complaint = (
@@ -127,32 +125,37 @@ class Table:
         raise self._fault(role, self._frame[role] == text, complaint)
 
     @cached_property
-    def _point(self) -> str | None:
-        """The decimal mark, if it was given or the cells that can be read only one way agree on it."""
+    def _marks(self) -> set[str]:
+        """The decimal mark that was given, or those in the cells that can be read only one way."""
         if self._decimal:
-            return self._decimal
-        marks = set()
-        for role in self._numeric:
-            if role in self and (column := self._frame[role]).dtype == pl.String:
-                telling = column.filter(column.str.contains("[.,]") & ~column.str.contains(cells.TWO_WAYS))
-                for text in telling.unique(maintain_order=True).head(1000):
-                    marks |= {point for point in ".," if cells.number(text, point) is not None}
-        return marks.pop() if len(marks) == 1 else None
+            return {self._decimal}
+        columns = [self._frame[role] for role in self._numeric if role in self]
+        return {
+            point
+            for column in columns
+            if column.dtype == pl.String
+            for mark in ".,"
+            for text in _telling(column.filter(column.str.contains(mark, literal=True)))
+            for point in ".,"
+            if cells.number(text, point) is not None
+        }
 
     def texts(self, *roles: str) -> tuple[list[str], list[Integers]]:
         """The distinct texts in these columns as they first appear, and each cell's position among them.
 
         An empty cell gets the position after the last.
         """
-        columns = [self._frame[role].cast(pl.String) for role in roles]
-        distinct = pl.concat(column.unique(maintain_order=True) for column in columns)
+        kind = pl.Categorical(pl.Categories.random())
+        frame = self._frame.lazy().select(pl.col(roles).cast(pl.String).cast(kind)).collect()
+        distinct = pl.concat(column.unique(maintain_order=True) for column in frame)
         distinct = distinct.drop_nulls().unique(maintain_order=True)
-        kind = pl.Enum(distinct)
-        codes = [
-            column.cast(kind).to_physical().cast(pl.UInt32).fill_null(len(distinct)) for column in columns
-        ]
-        shown = cells.unprotected(distinct) if self._typed_in else distinct
-        return shown.to_list(), [column.to_numpy() for column in codes]
+        numbers = distinct.to_physical().to_numpy()  # which Polars gives out in any order
+        empty = int(numbers.max(initial=0)) + 1
+        moved = np.full(empty + 1, len(distinct), np.uint32)
+        moved[numbers] = np.arange(len(distinct))
+        texts = distinct.cast(pl.String)
+        codes = [moved[column.to_physical().fill_null(empty).to_numpy()] for column in frame]
+        return (cells.unprotected(texts) if self._typed_in else texts).to_list(), codes
 
     def labels(self, *roles: str) -> tuple[Sequence[Any], list[Indices]]:
         """As `texts`, but as labels, with numbers first and in order."""
@@ -170,6 +173,10 @@ class Table:
         return labels, [moved[column] for column in codes]
 
 
+def _telling(column: pl.Series) -> pl.Series:
+    return column.filter(~column.str.contains(cells.TWO_WAYS)).head(100)
+
+
 def _tidied(column: pl.Series) -> pl.Series:
     column = column.str.strip_chars()
     return column.set(empty, None) if (empty := column == "").any() else column
@@ -182,7 +189,9 @@ def _whole(column: pl.Series) -> Any:
     if column.head(100).cast(pl.Int64, strict=False).has_nulls():
         return None
     numbers = column.cast(pl.Int64, strict=False)
-    if numbers.has_nulls() or (column.dtype == pl.String and column.str.contains(r"^(\+|-0|0.)").any()):
+    if numbers.has_nulls() or (
+        column.dtype == pl.String and pl.select(cells.padded(pl.lit(column)).any()).item()
+    ):
         return None
     return numbers.to_numpy()
 

@@ -1,5 +1,7 @@
 """A model from a table with one row for each transition."""
 
+import unicodedata
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
@@ -47,9 +49,8 @@ def from_table(
     A state that never acts must be marked so, or be named in `terminal=`. Where an idoutcome column holds
     alternative models, `outcome=` picks one, or 'mean'.
     """
-    wanted = Wanted(_REQUIRED, _OPTIONAL, ALIASES, columns or {})
-    numeric = ("probability", "reward", "cost")
-    rows = read_table(table, wanted, numeric, sheet=sheet, decimal=decimal, encoding=encoding)
+    wanted = Wanted(_REQUIRED, _OPTIONAL, ("probability", "reward", "cost"), ALIASES, columns or {})
+    rows = read_table(table, wanted, sheet=sheet, decimal=decimal, encoding=encoding)
     payoff = _payoff(rows, wanted)
     defaults = Objective(minimize=payoff == "cost").overridden(objective)
     share = _pick_outcome(rows, outcome)
@@ -82,6 +83,7 @@ def from_table(
         ends |= _terminal(states, terminal)
     if (stuck := (counts == 0) & ~ends).any():
         raise _never_acts(rows, states, successor, stuck, counts > 0)
+    _warn_of_lookalikes(rows, states, state, successor)
     parts = {
         "first": starts(counts),
         "offsets": offsets,
@@ -153,6 +155,30 @@ def _terminal(states: Labels, which: Any) -> Mask:
             raise ModelError(f"terminal: there is no state {label!r}.{suggest(label, states)}")
         mask[position] = True
     return mask
+
+
+def _warn_of_lookalikes(rows: Table, states: Labels, state: Any, successor: Any) -> None:
+    """'Worn' for 'worn' in the state column gives a valid model, in which 'worn' has lost an action."""
+    if isinstance(states.items, range):
+        return
+    entered = np.zeros(len(states) + 1, np.bool_)
+    entered[successor] = True
+    if entered[:-1].all():
+        return
+    folded = {
+        i: "".join(unicodedata.normalize("NFKC", label).casefold().split())
+        for i, label in enumerate(states)
+        if isinstance(label, str)
+    }
+    known = {text: i for i, text in folded.items() if entered[i]}
+    if (
+        stray := next((i for i, text in folded.items() if not entered[i] and text in known), None)
+    ) is not None:
+        warnings.warn(
+            f"{rows.place(np.flatnonzero(state == stray))}: nothing leads to state {states[stray]!r}, "
+            f"which is taken to differ from {states[known[folded[stray]]]!r}.",
+            stacklevel=3,
+        )
 
 
 def _never_acts(rows: Table, states: Labels, successor: Any, stuck: Mask, acting: Mask) -> ModelError:

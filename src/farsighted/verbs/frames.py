@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from farsighted._core.arrays import Floats
+from farsighted._core.arrays import Floats, Integers
 from farsighted.formats.columns import blank_except, label_column
 from farsighted.model.policy import Policy
 
@@ -19,7 +19,7 @@ def result_frame(policy: Policy, values: Floats, lower: Floats, upper: Floats) -
     if policy.weight is not None:
         owners, idle = model.rows.owners(), np.flatnonzero(policy.idle)
         used = np.flatnonzero((policy.weight > 0) & ~policy.idle[owners])
-        states = np.append(owners[used], idle)
+        states: Integers = np.concatenate([owners[used], idle])
         order = np.argsort(states, kind="stable")
         states = states[order]
         actions = np.append(model.row_action[used], np.full(len(idle), -1))[order]

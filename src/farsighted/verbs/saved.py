@@ -115,9 +115,9 @@ def _result(archive: Archive, model: MDP) -> Result:
     }
     if not ((numbers["lower"] <= numbers["values"]) & (numbers["values"] <= numbers["upper"])).all():
         raise ValueError("its values are not within their bounds")
-    facts = {name: kind(header[name]) for name, kind in _FACTS.items()}
+    facts: dict[str, Any] = {name: kind(header[name]) for name, kind in _FACTS.items()} | {"relative": None}
     policy = _policy(archive, model, objective.horizon)
-    return _RESULTS[header["kind"]](model, objective, policy, **{"relative": None} | numbers, **facts)
+    return _RESULTS[header["kind"]](model, objective, policy, **facts | numbers)
 
 
 def _policy(archive: Archive, model: MDP, horizon: int | None) -> Policy:

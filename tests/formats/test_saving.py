@@ -1,0 +1,241 @@
+import csv
+import enum
+import io
+import json
+import pickle
+import re
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from samples import Stock, ring, shop, transitions
+
+import farsighted as fs
+from farsighted._core.files import atomic
+from farsighted.verbs.files import label_from_text
+
+SAVED = Path(__file__).parent / "saved"
+TABLES = ["a.csv", "a.tsv.gz", "a.xlsx", "a.parquet.gz"]
+TEXTS = [
+    "=1+1",
+    "+a",
+    "-a",
+    "@a",
+    "\ta",
+    "'=a",
+    "'a",
+    " a",
+    "a ",
+    "a '",
+    "",
+    "'",
+    'a, "b"',
+    "a\r\nb",
+    "é;ü",
+    "NA",
+]
+Colour = enum.Enum("Colour", "RED GREEN")
+
+
+@pytest.fixture(autouse=True)
+def in_a_temporary_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def assert_same_model(one, other):
+    assert transitions(one) == transitions(other)
+    for name in ("states", "actions", "terminal", "objective", "groups"):
+        assert repr(getattr(one, name)) == repr(getattr(other, name))
+    np.testing.assert_array_equal(one.start, other.start)
+
+
+@pytest.mark.parametrize("name", ["a.fsz", "a.fsz.gz"])
+def test_a_model_comes_back_whole(name):
+    odd = [None, True, 2, 2.5, -np.inf, 2**80, "2", (), ((1,), "a"), Stock(Stock(1, 2), 3)]
+    for model in (shop(), ring(odd), ring(range(5, 8), goal=[6], missed=np.inf)):
+        fs.save(model, name)
+        assert_same_model(fs.load(name), model)
+        assert list(pickle.loads(pickle.dumps(fs.load(name))).states) == list(model.states)
+    changed = fs.load(name, start=5, terminal=7, discount=0.5)
+    assert (changed.start[0], changed.terminal, changed.objective.discount) == (1, [7], 0.5)
+
+
+RESULTS = {
+    "discounted": lambda: fs.solve(shop()),
+    "horizon": lambda: fs.solve(ring([(0, 0), (0, 1), (1, 0)]), horizon=4),
+    "average": lambda: fs.solve(ring([1, "1", 2.5], [True, False]), average=True),
+    "goal": lambda: fs.solve(ring(["a", "b", "c"]), goal=lambda s: s == "b", start="a", minimize=True),
+    "mixed": lambda: fs.evaluate(ring(["a", "b"]), np.array([[1 / 3, 2 / 3], [0, 1]]), discount=0.9),
+}
+
+
+@pytest.mark.parametrize("kind", RESULTS)
+def test_a_result_comes_back_whole(kind):
+    result = RESULTS[kind]()
+    fs.save(result, "a.fsz")
+    read = fs.load("a.fsz")
+    assert_same_model(read.model, result.model)
+    assert (type(read), read.objective, read.bounds) == (type(result), result.objective, result.bounds)
+    assert read.to_frame().equals(result.to_frame())
+    assert read.q(read.states[0]) == result.q(read.states[0])
+
+
+@pytest.mark.parametrize("name", [*TABLES, "a.fsz"])
+@pytest.mark.parametrize("kind", RESULTS)
+def test_a_policy_reads_back(kind, name):
+    result = RESULTS[kind]()
+    fs.save(result, name)
+    policy = fs.load_policy(name, RESULTS[kind]().model)
+    acts = ~result.policy.idle if kind == "goal" else slice(None)
+    np.testing.assert_array_equal(policy.to_array()[acts], result.policy.to_array()[acts])
+    again = fs.evaluate(result.model, policy, **vars(result.objective))
+    np.testing.assert_allclose(again.values, result.values, atol=1e-6)
+
+
+def test_files_of_version_1_still_load():
+    assert_same_model(fs.load(SAVED / "model-1.fsz"), shop())
+    best = fs.load(SAVED / "solution-1.fsz")
+    # v0 = (0 + 1) / 2 + (v0 + v1) / 4 and v1 = (9 + 11) / 2 + v0 / 4
+    np.testing.assert_allclose(best.values, [48 / 11, 122 / 11, 0], rtol=1e-6)
+    assert best.policy(Stock(0, 1)) == "wait"
+
+
+def test_what_cannot_be_saved_is_named_and_leaves_no_file():
+    deep = ()
+    for _ in range(40):
+        deep = (deep,)
+    for thing, message in (
+        (ring(list(Colour)), "of type Colour"),
+        (ring([deep]), "nested"),
+        ({}, "not dict"),
+    ):
+        with pytest.raises(fs.Error, match=message):
+            fs.save(thing, "a.fsz")
+    assert not list(Path().iterdir())
+
+
+def npy(array, shape=None):
+    buffer = io.BytesIO()
+    header = np.lib.format.header_data_from_array_1_0(array)
+    np.lib.format.write_array_header_1_0(buffer, header | {"shape": shape or array.shape})
+    return buffer.getvalue() + array.tobytes()
+
+
+@pytest.mark.parametrize(
+    ("member", "content", "message"),
+    [
+        ("header.json", {"version": 2}, "format version 2"),
+        ("header.json", {"states": {"range": [0, 10**9, 1]}}, "has 1000000000 labels"),
+        ("header.json", {"states": {"items": [], "types": [["a;b", []]]}}, "damaged"),
+        ("header.json", {"objective": None}, "damaged"),
+        ("header.json", b"[" * 100_000, "damaged"),
+        ("successor.npy", npy(np.zeros(6, np.uint32), (10**12,)), "claims the shape"),
+        ("successor.npy", npy(np.full(6, 9, np.uint32)), "outside 0 to 2"),
+        ("probability.npy", npy(np.full(6, None)), "holds object"),
+        ("probability.npy", npy(np.full(6, 0.4)), "sum to 0.8"),
+        ("choice.npy", npy(np.ones(3, np.uint32)), "policy does not fit"),
+        ("lower.npy", npy(np.full(3, 99.0)), "not within their bounds"),
+        ("upper.npy", bytes(40_000_000), "which is the limit"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_damaged_file_is_refused(member, content, message):
+    with (
+        zipfile.ZipFile(SAVED / "solution-1.fsz") as old,
+        zipfile.ZipFile("a.fsz", "w", zipfile.ZIP_DEFLATED) as new,
+    ):
+        if isinstance(content, dict):
+            content = json.dumps(json.loads(old.read(member)) | content)
+        for name in old.namelist():
+            new.writestr(name, content if name == member else old.read(name))
+    with pytest.raises(fs.ModelError, match=f"a.fsz.*{message}"):
+        fs.load("a.fsz")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", TABLES)
+def test_a_table_gives_back_its_model_and_text_stays_text(name):
+    model = ring(TEXTS, terminal=["-a"], minimize=True)
+    fs.save(model, name)
+    assert_same_model(fs.load(name), model)
+
+
+def test_no_cell_becomes_a_formula():
+    best = fs.solve(ring(TEXTS), discount=0.9)
+    fs.save(best, "a.csv")
+    with open("a.csv", newline="", encoding="utf-8") as file:
+        assert not any(row["state"].startswith(tuple("=+-@\t\r")) for row in csv.DictReader(file))
+    fs.save(best, "a.xlsx")
+    with zipfile.ZipFile("a.xlsx") as book:
+        assert b"<f>" not in book.read("xl/worksheets/sheet1.xml")
+    sheet = pl.read_excel("a.xlsx")
+    assert sheet["state"][0] == "=1+1" and sheet["lower"].to_list() == best.lower.tolist()
+
+
+def test_a_table_says_what_it_leaves_out():
+    with pytest.warns(
+        UserWarning, match="the start; the named groups; the states' types or order; discount=0.5"
+    ):
+        fs.save(shop(), "a.csv")
+    np.testing.assert_allclose(fs.solve(fs.load("a.csv"), discount=0.5).values, fs.solve(shop()).values)
+
+
+def test_frames():
+    frame = fs.solve(ring(range(3, 6), terminal=5), discount=0.9).to_frame()
+    assert frame.columns == ["state", "action", "value", "lower", "upper"]
+    assert frame.select("state", "action").rows() == [(3, "go"), (4, "stay"), (5, None)]
+    frame = fs.solve(ring([Stock(0, 1), (np.int64(1), "a"), Colour.RED]), discount=0.9).to_frame()
+    assert frame["state"].to_list() == ["Stock(on_hand=0, due=1)", "(1, 'a')", "RED"]
+    fs.save(fs.solve(ring(["a", "b"]), horizon=2), "a.csv")
+    steps = [(0, "a", "go"), (0, "b", "stay"), (1, "a", "stay"), (1, "b", "stay")]
+    assert pl.read_csv("a.csv").select("step", "state", "action").rows() == steps
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            "state,action\nnew,go\nwron,go\n",
+            "a.csv, row 3: the model has no state 'wron'. Did you mean 'worn'?",
+        ),
+        ("state,action\nnew,og\n", "a.csv, row 2: the model has no action 'og'"),
+        ("state,action\nnew,go\nnew,stay\n", "a.csv, rows 2-3: state 'new' is given more than once"),
+        (
+            "state,action,probability\nnew,go,50%\n",
+            "a.csv: the policy's probabilities for state 'new' sum to 0.5",
+        ),
+        ("step,state,action\n0,new,go\n1e9,new,go\n", "a.csv, row 3: steps must run 0, 1, 2"),
+    ],
+)
+def test_a_bad_policy_file(text, message):
+    Path("a.csv").write_text(text)
+    with pytest.raises(fs.ModelError, match=re.escape(message)):
+        fs.load_policy("a.csv", ring(["new", "worn"]))
+
+
+def test_labels_as_people_type_them():
+    states = ring([Stock(0, 1), (2, "a"), 7, "007", 0.5, Colour.RED]).states
+    for text, position in {
+        "0,1": 0,
+        "Stock(0, 1)": 0,
+        "(2, a)": 1,
+        "7": 2,
+        "007": 3,
+        "0.50": 4,
+        "RED": 5,
+    }.items():
+        assert label_from_text(states, text) == states[position]
+    with pytest.raises(fs.ModelError, match="There is no state '3'"):
+        label_from_text(ring(range(3)).states, "3")
+
+
+def test_a_failed_write_leaves_the_old_file():
+    Path("a.txt").write_text("old")
+    with pytest.raises(fs.Error, match=r"Cannot write a\.txt: full"), atomic("a.txt") as temporary:
+        temporary.write_text("new")
+        raise OSError("full")
+    assert [path.read_text() for path in Path().iterdir()] == ["old"]
+    with pytest.raises(fs.Error, match=r"Cannot write nowhere/a\.fsz: No such file"):
+        fs.save(shop(), "nowhere/a.fsz")
