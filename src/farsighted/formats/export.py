@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from farsighted._core.arrays import Floats, starts
+from farsighted._core.arrays import Floats, spans, starts
 from farsighted._core.files import PathLike
 from farsighted.formats.columns import blank_except, label_column
 from farsighted.formats.naming import parse_labels, texts_of
@@ -64,11 +64,11 @@ def _played(model: MDP) -> tuple[Rows, Any, Floats]:
     rows, ends = model.rows, model.rows.terminal
     chosen = np.flatnonzero(rows.live())
     counts = np.where(ends, 0, np.diff(rows.first))
-    offsets, entries = rows.entries(chosen)
-    sizes, reward = np.diff(offsets), rows.reward[chosen]
+    sizes, reward = np.diff(rows.offsets)[chosen], rows.reward[chosen]
+    entries = spans(rows.offsets[chosen], sizes)
     paid = np.repeat(reward, sizes) if model.transition_reward is None else model.transition_reward[entries]
     at_row = starts(counts)[:-1][ends].astype(np.intp)
-    at_entry = offsets[at_row].astype(np.intp)
+    at_entry = starts(sizes)[at_row].astype(np.intp)
     played = Rows.of(
         starts(counts + ends),
         starts(np.insert(sizes, at_row, 1)),
