@@ -7,11 +7,16 @@ from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.uint32]
-Integers: TypeAlias = NDArray[np.integer[Any]]
+Integers: TypeAlias = NDArray[Any]  # of any width
 Mask: TypeAlias = NDArray[np.bool_]
 
 EPSILON = 2.0**-52  # twice the largest relative error of one rounding
 NOWHERE = 2**32 - 1  # the index that stands for none
+
+# Casts for kernels. An unsigned index spares Numba a test for wrapping round, but mixed with a signed
+# number it makes a float.
+signed: Any = np.int64
+unsigned: Any = np.uint64
 
 T = TypeVar("T", bound=np.generic)
 

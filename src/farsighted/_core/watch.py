@@ -15,7 +15,7 @@ from farsighted._core.threads import pool
 T = TypeVar("T")
 
 _REPORT_EVERY = 0.1  # seconds
-_BRIEF = 500_000  # transitions: an iterative kernel over fewer is soon back by itself
+_BRIEF = 20_000  # transitions: an iterative kernel over fewer is soon back by itself
 
 
 class Progress(NamedTuple):

@@ -1,5 +1,6 @@
 """What a solver is asked for, and what it gives back."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +17,7 @@ class Request:
     atol: float
     method: str
     watch: Watch
+    estimate: bool = False  # for relative values, which need no proof: the bounds just repeat the values
 
     def scaled(self, absolute: float, relative: float) -> "Request":
         return replace(self, atol=self.atol * absolute, rtol=self.rtol * relative)
@@ -42,7 +44,7 @@ class Answer:
                 least = np.maximum(np.maximum(lower, -upper), 0)
                 ratio = (upper - lower) / (request.atol + request.rtol * least)
             ratio[lower == upper] = 0
-            worst = max(worst, float(np.nan_to_num(ratio.max(), nan=np.inf, posinf=np.inf)))
+            worst = max(worst, math.inf if math.isnan(largest := float(ratio.max())) else largest)
         return worst
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from farsighted._core.arrays import Floats, Indices, Mask, starts
+from farsighted._core.arrays import Floats, Indices
 from farsighted._core.watch import Stopped
 from farsighted.exact import check
 from farsighted.exact.answer import Answer, Request
@@ -19,7 +19,7 @@ from farsighted.model.rows import Rows
 
 
 def solve_average(rows: Rows, request: Request, with_bias: bool = True) -> Answer:
-    """Each state's best gain. A terminal state's is 0. Only a model with no choices may go without the bias."""
+    """Each state's best gain. A terminal state's is 0. A model with no choices may skip the bias."""
     watch = request.watch
     hopeful = request.method == "auto" and len(rows.successor) > SMALL
     jacobi = Jacobi(rows, 1.0, np.zeros(rows.n_states), np.zeros(rows.n_states, np.uint32), watch)
@@ -64,14 +64,14 @@ def _by_components(graph: Graph, request: Request, with_bias: bool) -> Answer:
         return answer
     relative = gains.relative
     if several and relative.any():
-        relative = relative - long_run_mean(_chain(rows, gains.choice, ~parts.member), relative, request)
+        relative = relative - long_run_mean(rows.following(gains.choice, ~parts.member), relative, request)
     transit = _transit(graph, parts, gains, relative, answer, alike, request)
     answer.bias = relative + transit.values
     if alike or np.array_equal(transit.choice, answer.choice):
         answer.choice = transit.choice
         return answer
     # Ties in gain were judged in floats, so the new policy has to prove its own lower bound.
-    earned = solve_average(_chain(rows, transit.choice, rows.terminal), request.scaled(1 / 2, 1 / 2), False)
+    earned = solve_average(rows.following(transit.choice, rows.terminal), request.scaled(1 / 2, 1 / 2), False)
     better = replace(answer, lower=earned.lower, choice=transit.choice)
     return better if better.excess(request) <= 1 else answer
 
@@ -89,7 +89,13 @@ def _choose_component(graph: Graph, parts: EndComponents, gains: Gains, request:
 
 
 def _transit(
-    graph: Graph, parts: EndComponents, gains: Gains, relative: Floats, answer: Answer, alike: bool, request: Request
+    graph: Graph,
+    parts: EndComponents,
+    gains: Gains,
+    relative: Floats,
+    answer: Answer,
+    alike: bool,
+    request: Request,
 ) -> Answer:
     """Among the policies of best gain, one that collects most on its way; its values correct `relative`."""
     rows, owner = graph.rows, graph.incoming.owner
@@ -108,15 +114,11 @@ def _transit(
     has_exit[parts.label[owner[~parts.inner & (reward > -np.inf)]]] = True
     settled = parts.member & ~has_exit[parts.label]
     way = rows.but(reward=reward, reward_error=(), terminal=rows.terminal | settled)
-    transit = solve_total(way, None, False, replace(request, method="auto"))
+    transit = solve_total(way, None, False, replace(request, method="auto", estimate=True))
     transit.choice[settled] = gains.choice[settled]
     if not np.isfinite(transit.values).all():
         raise Stopped
     return transit
-
-
-def _chain(rows: Rows, choice: Indices, idle: Mask) -> Rows:
-    return rows.select((rows.first[:-1] + choice)[~idle], starts(~idle)).but(terminal=idle)
 
 
 def long_run_mean(chain: Rows, numbers: Floats, request: Request) -> Floats:

@@ -4,18 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from farsighted._core.arrays import EPSILON, Floats, Indices
+from farsighted._core.arrays import EPSILON, Floats, Indices, unsigned
 from farsighted._core.jit import inlined, kernel
 from farsighted.model.rows import Rows
 
 _TIE = 4 * EPSILON  # a state keeps its action unless another is better by more than rounding
+_FLOAT32_DOWN = 1 - 2.0**-22
 
 
 @inlined
 def _lookahead(rows: Rows, row: Any, discount: float, v: Floats) -> float:
     """The Bellman backup of one row: r + discount * E v(next)."""
-    one, two = np.uint64(1), np.uint64(2)
-    k, end = np.uint64(rows.offsets[row]), np.uint64(rows.offsets[row + one])
+    one, two = unsigned(1), unsigned(2)
+    k, end = unsigned(rows.offsets[row]), unsigned(rows.offsets[row + one])
     even = odd = 0.0  # two sums, so that each addition need not wait for the last
     while k + one < end:
         even += rows.probability[k] * v[rows.successor[k]]
@@ -28,18 +29,27 @@ def _lookahead(rows: Rows, row: Any, discount: float, v: Floats) -> float:
 
 @kernel
 def backup(
-    rows: Rows, discount: float, v: Floats, out: Floats, choice: Indices, begin: int, end: int
-) -> tuple[float, float, int]:
-    """out = max over actions. Returns the least and greatest change, and how many choices changed."""
+    rows: Rows, discount: float, drift: float, v: Floats, out: Floats, choice: Indices, due: Any,
+    begin: int, end: int,
+) -> tuple[float, float, int]:  # fmt: skip
+    """out = max over actions. Returns the least and greatest change, and how many choices changed.
+
+    Unless `due` is empty, `out` starts as the backup of the present choices, and a row that trails is
+    passed over until `drift`, the total span of the changes to v, has grown by its gap (action elimination).
+    """
     low, high, switched = np.inf, -np.inf, 0
-    for s in range(np.uint64(begin), np.uint64(end)):
+    for s in range(unsigned(begin), unsigned(end)):
         best = 0.0
         if not rows.terminal[s]:
-            top = rows.first[s]
-            best, held, pick = -np.inf, -np.inf, top
-            for row in range(top, rows.first[s + np.uint64(1)]):
+            top = unsigned(rows.first[s])
+            kept = pick = top + choice[s]
+            best = held = out[s] if len(due) else _lookahead(rows, kept, discount, v)
+            for row in range(top, unsigned(rows.first[s + unsigned(1)])):
+                if row == kept or (len(due) > 0 and due[row] > drift):
+                    continue
                 q = _lookahead(rows, row, discount, v)
-                held = q if row - top == choice[s] else held
+                if len(due):
+                    due[row] = (drift + (best - q)) * _FLOAT32_DOWN
                 pick = row if q > best else pick
                 best = max(best, q)
             if best - held > _TIE * abs(best):
@@ -56,41 +66,33 @@ def follow(
 ) -> tuple[float, float]:
     """Move `pace` of the way to the policy's backup. Returns the least and greatest residual."""
     low, high = np.inf, -np.inf
-    for s in range(np.uint64(begin), np.uint64(end)):
+    for s in range(unsigned(begin), unsigned(end)):
         change = 0.0
         if not rows.terminal[s]:
-            change = _lookahead(rows, np.uint64(rows.first[s]) + choice[s], discount, v) - v[s]
+            change = _lookahead(rows, unsigned(rows.first[s]) + choice[s], discount, v) - v[s]
         out[s] = v[s] + pace * change
         low, high = min(low, change), max(high, change)
     return low, high
 
 
 @kernel
-def pack(
-    rows: Rows, chosen: Indices, offsets: Indices, successor: Indices, probability: Floats, begin: int, end: int
-) -> None:
-    """Copy the chosen rows side by side, where sweeps read them faster."""
-    for s in range(np.uint64(begin), np.uint64(end)):
-        source, to = np.uint64(rows.offsets[chosen[s]]), np.uint64(offsets[s])
-        for k in range(offsets[s + np.uint64(1)] - to):
-            successor[to + k], probability[to + k] = rows.successor[source + k], rows.probability[source + k]
-
-
-@kernel
-def sweep(rows: Rows, discount: float, v: Floats, choice: Indices, order: Indices) -> tuple[float, int]:
+def sweep(
+    rows: Rows, discount: float, v: Floats, choice: Indices, order: Indices, slack: float, haste: float
+) -> tuple[float, int]:
     """Gauss-Seidel: back up each state in `order`, in place, with its self-loops divided out.
 
     A successor whose value is still NaN also counts as a self-loop, so one sweep outward from the
-    terminal states makes a fair first guess, and a policy that reaches them.
+    terminal states makes a fair first guess, and a policy that reaches them. Such a guess gives up the share
+    `haste` of its value for a row more likely to move. A choice changes only to gain more than `slack`.
     Returns the largest change that rounding does not explain, and how many choices changed.
     """
-    one = np.uint64(1)
+    one = unsigned(1)
     largest, switched = 0.0, 0
     for i in range(len(order)):
         s = order[i]
         old, v[s] = v[s], np.nan
         top = rows.first[s]
-        best, held, pick = -np.inf, -np.inf, top
+        best, lead, held, pick = -np.inf, -np.inf, -np.inf, top
         for row in range(top, rows.first[s + one]):
             total = moving = 0.0
             for k in range(rows.offsets[row], rows.offsets[row + one]):
@@ -102,9 +104,10 @@ def sweep(rows: Rows, discount: float, v: Floats, choice: Indices, order: Indice
             pace = 1 - discount + discount * moving
             q = (rows.reward[row] + discount * total) / pace if pace > 0 else -np.inf
             held = q if row - top == choice[s] else held
-            pick = row if q > best else pick
-            best = max(best, q)
-        if best - held > _TIE * abs(best):
+            score = q - haste * (1 - moving) * (abs(q) + 1e-280) if haste else q
+            pick, best = (row, q) if score > lead else (pick, best)
+            lead = max(lead, score)
+        if haste or best - held > max(slack, _TIE * abs(best)):
             choice[s] = pick - top
             switched += 1
         v[s] = best

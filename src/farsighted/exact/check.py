@@ -8,13 +8,14 @@ With w constant these are MacQueen's bounds, and for average reward Odoni's. doc
 Sums here keep their written order, and every result is widened by a bound on its rounding.
 """
 
+import functools
 import math
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from farsighted._core.arrays import EPSILON, Floats, Indices
+from farsighted._core.arrays import EPSILON, Floats, Indices, unsigned
 from farsighted._core.jit import inlined, kernel
 from farsighted._core.threads import spread
 from farsighted.model.rows import Rows
@@ -41,7 +42,10 @@ def residuals(rows: Rows, discount: float, v: Floats, choice: Indices, w: Floats
 def along_constant(rows: Rows, discount: float, v: Floats, choice: Indices) -> tuple[Floats, Floats]:
     """Bounds for a discount below 1. A terminal state counts as one that stays put for nothing."""
     below, above, _ = residuals(rows, discount, v, choice)
-    drifts = (1 - discount) * (1 - 2 * EPSILON) - _doubt(discount), (1 - discount) * (1 + 2 * EPSILON) + _doubt(discount)
+    drifts = (
+        (1 - discount) * (1 - 2 * EPSILON) - _doubt(discount),
+        (1 - discount) * (1 + 2 * EPSILON) + _doubt(discount),
+    )
     if drifts[0] <= 0:
         return _moved(rows, v, -math.inf, 1.0, below, -1), _moved(rows, v, math.inf, 1.0, above, 1)
     low, high = min(float(below.min()) / d for d in drifts), max(float(above.max()) / d for d in drifts)
@@ -55,11 +59,13 @@ def along(rows: Rows, discount: float, v: Floats, choice: Indices, w: Floats) ->
     """
     below, above, limit = residuals(rows, discount, v, choice, w)
     low, high = min(float(below.min()), 0.0), max(float(above.max()), 0.0)
-    return _moved(rows, v, low, w, below, -1), _moved(rows, v, high if high <= limit else math.inf, w, above, 1)
+    return _moved(rows, v, low, w, below, -1), _moved(
+        rows, v, high if high <= limit else math.inf, w, above, 1
+    )
 
 
 def reshaped(rows: Rows, discount: float, v: Floats) -> Rows:
-    """The model whose rewards are the advantages: its values are the old ones less `v`, its gains the same."""
+    """The model whose rewards are the advantages: its values are less by `v`, and its gains the same."""
     reward, error = np.zeros(len(rows.reward)), np.zeros(len(rows.reward))
     spread(_advantages, rows.cuts(), rows, discount, _doubt(discount), v, reward, error)
     return rows.but(reward=reward, reward_error=error)
@@ -79,6 +85,7 @@ def step_back(rows: Rows, discount: float, later: Floats, now: Floats, choice: I
     spread(_step_back, rows.cuts(), rows, discount, _doubt(discount), later, now, choice, fixed)
 
 
+@functools.lru_cache(8)
 def _doubt(discount: float) -> float:
     """How far the float is from the decimal that the user wrote. The bounds hold for both."""
     return 2 * float(abs(Fraction(repr(discount)) - Fraction(discount)))
@@ -102,12 +109,14 @@ def _move(v: Floats, c: float, w: Floats, outward: float, out: Floats) -> None:
 
 
 @inlined
-def _advantage(rows: Rows, row: Any, reward: float, discount: float, doubt: float, v: Floats, own: float) -> Any:
+def advantage(
+    rows: Rows, row: Any, reward: float, discount: float, doubt: float, v: Floats, own: float
+) -> Any:
     """A row's advantage and a bound on its error.
 
     Working with v(next) - v(s) keeps the error in proportion to the differences, not to the values.
     """
-    begin, end = rows.offsets[row], rows.offsets[row + np.uint64(1)]
+    begin, end = rows.offsets[row], rows.offsets[row + unsigned(1)]
     total = size = mass = 0.0
     for k in range(begin, end):
         term = rows.probability[k] * (v[rows.successor[k]] - own)
@@ -117,7 +126,9 @@ def _advantage(rows: Rows, row: Any, reward: float, discount: float, doubt: floa
     scale, decay = discount / mass, (1 - discount) * own
     size *= scale
     # Two sums of n terms lose at most n * EPSILON; as much again covers probabilities that were rounded.
-    error = 2 * EPSILON * ((end - begin + 4.0) * size + abs(reward) + abs(decay)) + doubt * (abs(own) + 2 * size)
+    error = 2 * EPSILON * ((end - begin + 4.0) * size + abs(reward) + abs(decay)) + doubt * (
+        abs(own) + 2 * size
+    )
     return reward + scale * total - decay, error + _TINY * (size > 0)
 
 
@@ -127,20 +138,20 @@ def _ratios(
     below: Floats, above: Floats, begin: int, end: int,
 ) -> float:  # fmt: skip
     limit = np.inf
-    for s in range(np.uint64(begin), np.uint64(end)):
+    for s in range(unsigned(begin), unsigned(end)):
         if rows.terminal[s]:
             settled = v[s] == 0 and (len(w) == 0 or w[s] == 0)
             below[s], above[s] = (0.0, 0.0) if settled else (-np.inf, np.inf)
             continue
         low = high = -np.inf
-        for row in range(rows.first[s], rows.first[s + np.uint64(1)]):
+        for row in range(rows.first[s], rows.first[s + unsigned(1)]):
             if rows.reward[row] == -np.inf:
                 continue
-            gain, error = _advantage(rows, row, rows.reward[row], discount, doubt, v, v[s])
+            gain, error = advantage(rows, row, rows.reward[row], discount, doubt, v, v[s])
             error += rows.reward_error[row] if len(rows.reward_error) else 0.0
             least, most = gain - error, gain + error
             if len(w):
-                rise, error = _advantage(rows, row, 0.0, discount, doubt, w, w[s])
+                rise, error = advantage(rows, row, 0.0, discount, doubt, w, w[s])
                 slow, fast = -rise - error, -rise + error  # the drift lies between these
                 if slow > 0:
                     least, most = least / (slow if least < 0 else fast), most / (slow if most > 0 else fast)
@@ -164,7 +175,7 @@ def _advantages(
             if rows.terminal[s] or rows.reward[row] == -np.inf:
                 reward[row] = rows.reward[row]
             else:
-                reward[row], error[row] = _advantage(rows, row, rows.reward[row], discount, doubt, v, v[s])
+                reward[row], error[row] = advantage(rows, row, rows.reward[row], discount, doubt, v, v[s])
                 error[row] += rows.reward_error[row] * (1 + EPSILON) if len(rows.reward_error) else 0.0
 
 
@@ -173,14 +184,14 @@ def _step_back(
     rows: Rows, discount: float, doubt: float, later: Floats, now: Floats, choice: Indices, fixed: bool,
     begin: int, end: int,
 ) -> None:  # fmt: skip
-    one = np.uint64(1)
-    for s in range(np.uint64(begin), np.uint64(end)):
+    one = unsigned(1)
+    for s in range(unsigned(begin), unsigned(end)):
         if rows.terminal[s]:
             now[s, 0] = now[s, 1] = 0.0
             continue
-        top = np.uint64(rows.first[s] + choice[s]) if fixed else np.uint64(rows.first[s])
+        top = unsigned(rows.first[s] + choice[s]) if fixed else unsigned(rows.first[s])
         lower = upper = -np.inf
-        for row in range(top, top + one if fixed else np.uint64(rows.first[s + one])):
+        for row in range(top, top + one if fixed else unsigned(rows.first[s + one])):
             low = high = size = mass = 0.0
             for k in range(rows.offsets[row], rows.offsets[row + one]):
                 p, t = rows.probability[k], rows.successor[k]
@@ -189,7 +200,11 @@ def _step_back(
                 size += p * max(-later[t, 0], later[t, 1])
                 mass += p
             reward, terms = rows.reward[row], rows.offsets[row + one] - rows.offsets[row] + 4.0
-            error = (2 * EPSILON * terms + doubt) * size + 2 * EPSILON * abs(reward) + _TINY * (size > 0)
+            error = (
+                (2 * EPSILON * terms * discount + doubt) * size
+                + 2 * EPSILON * abs(reward)
+                + _TINY * (size > 0)
+            )
             error += rows.reward_error[row] if len(rows.reward_error) else 0.0
             upper = max(upper, reward + discount * high / mass + error)
             if reward + discount * low / mass - error > lower:

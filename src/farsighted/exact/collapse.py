@@ -9,9 +9,9 @@ from farsighted.model.rows import Rows
 
 
 class Collapsed:
-    """`rows` is the merged model, and `node` each old state's place in it. Its last state is a new terminal one.
+    """`rows` is the merged model, with a new terminal state at its end; `node` places each old state in it.
 
-    Stopping pays `pay`, give or take `error`; both have a number for each old state. Minus infinity forbids it.
+    Stopping pays `pay`, give or take `error`, by old state. A pay of minus infinity forbids it.
     """
 
     def __init__(self, graph: Graph, parts: EndComponents, pay: Floats, error: Floats) -> None:
@@ -57,5 +57,5 @@ class Collapsed:
         via = graph.attract(doors, parts.inner).via
         np.copyto(taken, via, where=via != NOWHERE)
         taken[graph.incoming.owner[exits]] = exits
-        numbers = (array[self.node] for array in (answer.values, answer.lower, answer.upper))
-        return Answer(*numbers, choice=taken - first, method=answer.method)
+        values, lower, upper = (array[self.node] for array in (answer.values, answer.lower, answer.upper))
+        return Answer(values, lower, upper, taken - first, method=answer.method)

@@ -32,7 +32,7 @@ class Cycles:
     inner: Mask
 
     def shaping(self, graph: Graph, rows: Rows, members: Mask) -> tuple[Rows, Floats, Floats]:
-        """Rewards shaped so that none within these components is positive; the potential, and its rounding."""
+        """Rewards shaped so that none in these components is positive; the potential, and its rounding."""
         inner = self.inner & graph.rows_of(members)
         found = exact_potential(graph, members, self.label, inner)
         if found is None:
@@ -61,7 +61,9 @@ def judge_cycles(graph: Graph, usable: Mask, request: Request) -> Cycles:
     cycles.profitable, via, _ = graph.attract(graph.states_of(pays & sure.inner), sure.inner)
     np.copyto(cycles.taken, via, where=via != NOWHERE)
     graph.one_row_each(pays & sure.inner, cycles.taken)
-    mixed = np.isin(parts.label, parts.label[graph.states_of(pays)]) & ~np.isin(parts.label, parts.label[cycles.profitable])
+    mixed = np.isin(parts.label, parts.label[graph.states_of(pays)]) & ~np.isin(
+        parts.label, parts.label[cycles.profitable]
+    )
     if not mixed.any():
         return cycles
     parts = EndComponents(mixed, parts.label, parts.inner & graph.rows_of(mixed))
@@ -72,7 +74,11 @@ def judge_cycles(graph: Graph, usable: Mask, request: Request) -> Cycles:
     winning = gains.lower > 0
     cycles.profitable |= winning
     cycles.taken[winning] = (rows.first[:-1] + gains.choice)[winning]
-    cycles.cancelling, cycles.label, cycles.inner = mixed & ~winning & (gains.upper >= 0), parts.label, parts.inner
+    cycles.cancelling, cycles.label, cycles.inner = (
+        mixed & ~winning & (gains.upper >= 0),
+        parts.label,
+        parts.inner,
+    )
     if cycles.cancelling.any():
         shaped = check.reshaped(rows, 1.0, gains.relative)
         width = (gains.upper - gains.lower)[graph.incoming.owner]

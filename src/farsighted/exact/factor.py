@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from farsighted._core.arrays import NOWHERE, Floats, Indices, Mask
+from farsighted._core.arrays import NOWHERE, Floats, Indices, Mask, signed, unsigned
 from farsighted._core.jit import inlined
 
-_ONE = np.uint64(1)
-RELAX = 0.0
+_ONE = unsigned(1)
+_LONG = 64  # entries: a longer row loses even its own small ones
+_EFFORT = 100  # additions allowed for each entry that the factor has room for
 
 
 class Block(NamedTuple):
@@ -58,24 +59,30 @@ def _pop(heap: Indices, size: int) -> int:
 
 
 @inlined
-def eliminate(block: Block, n: int, drop: float, relax: float, factor: Factor, work: Floats, escape: Floats) -> bool:
-    """Factor the block, treating new entries below `drop` as self-loops. True if none was dropped."""
+def eliminate(
+    block: Block, n: int, drop: float, relax: float, factor: Factor, work: Floats, escape: Floats, stop: Mask
+) -> bool:
+    """Factor the block. A new entry below `drop` is lost with probability `relax`, and otherwise stays put.
+
+    `escape` comes in as each state's chance of moving. Returns whether nothing was dropped.
+    """
     offsets, column, weight, inverse, seen, queue = factor
     for i in range(n):
         seen[i] = NOWHERE
-    spare, size, exact = len(column) - np.int64(block.offsets[n]), 0, True
-    offsets[0] = 0
+    spare, size, exact = len(column) - signed(block.offsets[n]), 0, True
+    offsets[0], effort = 0, _EFFORT * len(column)
     for i in range(n):
         lower, upper, leak, dropped = 0, n, block.leak[i], 0.0
         # Each turn adds `share` times a row: first the block's own, then the upper part of each pivot's.
         begin, end = block.offsets[i], block.offsets[i + 1]
-        columns, weights, share, least, own = block.column, block.weight, 1.0, 0.0, True
+        columns, weights, share, own = block.column, block.weight, 1.0, True
+        least = drop * escape[i] / 4 if end - begin > _LONG else 0.0
         while True:
             for k in range(begin, end):
                 j, part = columns[k], share * weights[k]
                 if seen[j] == i:
                     work[j] += part
-                elif j != i and not own and (part < least or spare <= 0):
+                elif j != i and (part < least or (spare <= 0 and not own)):
                     dropped += part
                 elif j != i:
                     seen[j], work[j] = i, part
@@ -87,7 +94,7 @@ def eliminate(block: Block, n: int, drop: float, relax: float, factor: Factor, w
                         upper -= 1
                         queue[upper] = j
             if own:
-                least = drop * escape[i]
+                least, leak, dropped, exact = drop * escape[i], leak + dropped, 0.0, exact and dropped == 0
             if lower == 0:
                 break
             lower -= 1
@@ -97,7 +104,8 @@ def eliminate(block: Block, n: int, drop: float, relax: float, factor: Factor, w
             size += 1
             leak += share * escape[j]
             begin, end = offsets[2 * j + 1], offsets[2 * j + 2]
-            if share < least and begin < end:
+            effort -= signed(end - begin)
+            if begin < end and (share < least or effort < 0 or stop[0]):
                 dropped += share * (1 - escape[j])
                 end = begin
         offsets[2 * i + 1] = size
@@ -119,13 +127,13 @@ def eliminate(block: Block, n: int, drop: float, relax: float, factor: Factor, w
 @inlined
 def substitute(factor: Factor, n: int, b: Floats, x: Floats) -> None:
     offsets, column, weight, inverse, _, _ = factor
-    for i in range(np.uint64(n)):
+    for i in range(unsigned(n)):
         total = b[i]
         for k in range(offsets[i + i], offsets[i + i + _ONE]):
             total += weight[k] * x[column[k]]
         x[i] = total * inverse[i]
-    for back in range(np.uint64(n)):
-        i = np.uint64(n) - _ONE - back
+    for back in range(unsigned(n)):
+        i = unsigned(n) - _ONE - back
         total = x[i]
         for k in range(offsets[i + i + _ONE], offsets[i + i + _ONE + _ONE]):
             total += weight[k] * x[column[k]]
@@ -134,7 +142,7 @@ def substitute(factor: Factor, n: int, b: Floats, x: Floats) -> None:
 
 @inlined
 def multiply(block: Block, n: int, x: Floats, out: Floats) -> None:
-    for i in range(np.uint64(n)):
+    for i in range(unsigned(n)):
         own = x[i]
         total = block.leak[i] * own
         for k in range(block.offsets[i], block.offsets[i + _ONE]):
@@ -143,30 +151,38 @@ def multiply(block: Block, n: int, x: Floats, out: Floats) -> None:
 
 
 @inlined
-def bicgstab(block: Block, factor: Factor, n: int, goal: float, steps: int, vectors: Floats, stop: Mask) -> tuple[float, int]:
+def bicgstab(
+    block: Block, factor: Factor, n: int, goal: float, steps: int, vectors: Floats, stop: Mask
+) -> tuple[bool, int]:
     """Van der Vorst's (1992) method. vectors[0] gains the correction, and vectors[1] holds the residual.
 
-    Returns the largest residual left, and the number of half steps taken.
+    Returns whether every residual came within `goal`, and the number of half steps taken.
     """
-    x, r, shadow, p, along, z, t = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4], vectors[5], vectors[6]
-    rho = 0.0
+    x, r, shadow, p, along, z, t = (
+        vectors[0],
+        vectors[1],
+        vectors[2],
+        vectors[3],
+        vectors[4],
+        vectors[5],
+        vectors[6],
+    )
+    rho = alpha = 0.0
     for i in range(n):
         shadow[i] = p[i] = r[i]
         rho += r[i] * r[i]
-    alpha, worst = 0.0, np.inf
     for half in range(steps):
         first = half % 2 == 0
-        out = along if first else t
-        substitute(factor, n, p if first else r, z)
+        source, out, other = (p, along, shadow) if first else (r, t, t)
+        substitute(factor, n, source, z)
         multiply(block, n, z, out)
-        other = shadow if first else t
         above = below = 0.0
         for i in range(n):
             above += out[i] * r[i]
             below += out[i] * other[i]
         length = (rho if first else above) / below
         if not abs(length) < np.inf or stop[0]:
-            return worst, half + 1
+            return False, half + 1
         outside, fresh = 0, 0.0
         for i in range(n):
             x[i] += length * z[i]
@@ -174,11 +190,11 @@ def bicgstab(block: Block, factor: Factor, n: int, goal: float, steps: int, vect
             fresh += shadow[i] * r[i]
             outside += not abs(r[i]) <= goal
         if outside == 0:
-            return 0.0, half + 1
+            return True, half + 1
         if first:
             alpha = length
         else:
             beta, rho = fresh / rho * alpha / length, fresh
             for i in range(n):
                 p[i] = r[i] + beta * (p[i] - length * along[i])
-    return worst, steps
+    return False, steps

@@ -1,8 +1,8 @@
 """The best long-run reward within each end component.
 
 A problem with a discount just below 1 is solved for the advantages under the present relative values, and its
-solution is added to them. The error falls by about (1 - discount) times the mixing time in each round, whatever
-the periods and however many recurrent classes a policy has.
+solution is added to them. The error falls by about (1 - discount) times the mixing time in each round,
+whatever the periods and however many recurrent classes a policy has.
 """
 
 import math
@@ -44,7 +44,11 @@ def component_gains(graph: Graph, parts: EndComponents, request: Request) -> Gai
     # Rounding where values are huge may be what keeps the bounds apart. Taking it as part of the rewards,
     # once each way, lets it count only as often as those states are visited.
     worst, best = (
-        rounds.run(shaped.but(reward=check.shifted(shaped.reward, side * shaped.errors(), side), reward_error=()), gains.choice, "auto")[0]
+        rounds.run(
+            shaped.but(reward=check.shifted(shaped.reward, side * shaped.errors(), side), reward_error=()),
+            gains.choice,
+            "auto",
+        )[0]
         for side in (-1, 1)
     )
     upper = np.minimum(gains.upper, best.upper)
@@ -57,11 +61,12 @@ class _Rounds:
     def __init__(self, inside: Rows, graph: Graph, label: Indices, request: Request) -> None:
         self._label, self._request = label, request
         self._sizes = np.maximum(np.bincount(label), 1)
-        method = "policy_iteration" if request.method == "policy_iteration" else "auto"
-        self._search = Search(inside, 1 - _FIRST_LEAK, method, request.watch, graph)
-        self._started = False
+        self._graph = graph
+        self._search: Search | None = None
         # On a small model, more digits cost nothing, and make ties between actions plain.
-        self._keenness = 1e-4 if len(inside.successor) <= SMALL and request.method != "value_iteration" else 1.0
+        self._keenness = (
+            1e-4 if len(inside.successor) <= SMALL and request.method != "value_iteration" else 1.0
+        )
 
     def run(self, shaped: Rows, choice: Indices, method: str) -> tuple[Gains, Rows, bool]:
         """The gains, the model of the advantages, and whether the bounds are close enough."""
@@ -109,10 +114,10 @@ class _Rounds:
             jacobi = Jacobi(rows, 1.0, v, choice.copy(), watch)
             jacobi.iterate(target, 1 if programmed else 16 << turn, damped=True)
             return jacobi.v, jacobi.choice
-        if self._started:
-            self._search = self._search.branch(rows, 1 - leak)
+        if self._search is None:
+            method = method if method == "policy_iteration" else "auto"
+            self._search = Search(rows, 1 - leak, method, watch, self._graph.with_rows(rows), hopeful=False)
         else:
-            self._search.begin(rows)
-        self._started = True
+            self._search = self._search.branch(rows, 1 - leak)
         self._search.advance(target)
         return self._search.v.copy(), self._search.choice

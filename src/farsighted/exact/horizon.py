@@ -21,8 +21,9 @@ class Stages:
     def __init__(self, rows: Rows, discount: float, steps: int, table: Integers | None = None) -> None:
         if steps > MAX_STEPS or steps * rows.n_states > MAX_DECISIONS:
             raise ModelError(
-                f"horizon={steps:,} with {rows.n_states:,} states is too large: the limits are {MAX_STEPS:,} steps "
-                f"and {MAX_DECISIONS:,} states times steps. For so long a run, use average=True or a discount."
+                f"horizon={steps:,} with {rows.n_states:,} states is too large: the limits are "
+                f"{MAX_STEPS:,} steps and {MAX_DECISIONS:,} states times steps. "
+                "For so long a run, use average=True or a discount."
             )
         self._rows, self._discount, self._steps, self._table = rows, discount, steps, table
         self._choice = np.zeros(rows.n_states, np.uint32)
@@ -35,7 +36,7 @@ class Stages:
         return now
 
     def at(self, step: int) -> Floats:
-        """The (S, 2) bounds before `step`. Keeps about twice the square root of the horizon in such arrays."""
+        """The (S, 2) bounds before `step`. About 2 * sqrt(steps) such arrays are kept."""
         if step not in self._kept:
             stride = math.isqrt(self._steps)
             self._kept = {k: b for k, b in self._kept.items() if k % stride == 0 or k == self._steps}
@@ -67,4 +68,6 @@ class Stages:
             rest = 1.001 * most * step * self._discount ** (steps - step) + 1e-290
             rest = rest if self._table is None else math.inf
             lower, upper = check.shifted(lower, -rest, -1), check.shifted(upper, rest, 1)
-        return Answer(values, lower, upper, np.broadcast_to(table, (steps, rows.n_states)), method="backward_induction")
+        return Answer(
+            values, lower, upper, np.broadcast_to(table, (steps, rows.n_states)), method="backward_induction"
+        )

@@ -5,15 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from farsighted._core.arrays import EPSILON, Floats, Indices, starts
+from farsighted._core.arrays import EPSILON, Floats, Indices
 from farsighted._core.threads import spread
 from farsighted._core.watch import Watch
-from farsighted.exact.bellman import backup, follow, pack
+from farsighted.exact.bellman import backup, follow
+from farsighted.exact.linear import Evaluator
+from farsighted.exact.packed import Packed
 from farsighted.model.rows import Rows
 
 _DAMPED = 0.75  # a pace below 1 breaks the rhythm of a periodic chain
-_BUDGET = 60  # what the other methods cost to set up and run, in full backups
-TRACE=False
+_BUDGET = 60  # about what ordering the states and solving in order would cost, in full backups
+_NARROW = 0.1  # a policy whose rows are at most this share of the model
+_EVALUATION = 100  # about what solving a policy's equations costs, in sweeps under the policy
+
 
 class Jacobi:
     """Updates every state from the old values. Progress is the span of the residuals, blind to a constant."""
@@ -21,24 +25,21 @@ class Jacobi:
     def __init__(self, rows: Rows, discount: float, v: Floats, choice: Indices, watch: Watch) -> None:
         self.rows, self.discount, self.v, self.choice, self._watch = rows, discount, v, choice, watch
         self._spare, self._cuts = np.empty(len(v)), rows.cuts()
-        self._anchored = bool(rows.terminal.any())
+        self._low = self._high = self._first_span = 0.0
         self._pace = 1.0
-        self._packed: tuple[Indices, Floats] | None = None
+        # With many actions, it pays to pack the policy's rows and to pass over the hopeless ones.
+        self._wide = len(rows.reward) >= 3 * len(v) and len(rows.successor) >= 4 * len(rows.reward)
+        self._packed: Packed | None = None
+        self._due, self._drift, self._seen = np.zeros(0, np.float32), 0.0, v
 
-    def _improve(self, target: float) -> tuple[float, int]:
-        found = spread(backup, self._cuts, self.rows, self.discount, self.v, self._spare, self.choice)
-        span = self._advance(found)
-        self._watch.swept(span, target)
-        return span, sum(part[2] for part in found)
-
-    def _advance(self, found: list[Any]) -> float:
-        self.v, self._spare = self._spare, self.v
-        self._low, self._high = min(part[0] for part in found), max(part[1] for part in found)
-        return self._high - self._low
+    @property
+    def well_along(self) -> bool:
+        """Whether the values are good enough for another method to go on from."""
+        return self._high - self._low < self._first_span / 100
 
     def centre(self) -> Floats:
         """The values, moved by the constant that the span ignores."""
-        if self.discount < 1 and not self._anchored:
+        if self.discount < 1 and not self.rows.terminal.any():
             self.v += (self._low + self._high) / 2 * self.discount / (1 - self.discount)
         return self.v
 
@@ -49,64 +50,106 @@ class Jacobi:
             span, _ = self._improve(target)
             if damped:
                 self.v += (1 - _DAMPED) * (self._spare - self.v)
-            if span <= target:
+            if span <= target or (waited % 64 == 63 and self._within_rounding()):
                 return True
-            if waited % 64 == 63 and span <= 8 * EPSILON * np.abs(self.v).min(where=self.v != 0, initial=np.inf):
-                return False
             best, waited = (span, 0) if span < 0.99 * best else (best, waited + 1)
             limit -= 1
         return False
 
     def rush(self, atol: float, rtol: float = 0.0) -> bool:
-        """Modified policy iteration. Gives up, returning False, once it looks slower than the other methods."""
-        n_states, spent = len(self.v), 0.0
-        # The cost of one sweep under a policy, in full backups.
-        full = len(self.rows.successor) + 3 * len(self.rows.reward)
-        cost = (full * n_states / len(self.rows.reward) + 5_000) / full
-        target = atol
+        """Modified policy iteration. Gives up, with False, once it looks slower than solving in order."""
+        rows, n_states = self.rows, len(self.v)
+        full = len(rows.successor) + 3 * len(rows.reward)
+        cost = (full * n_states / len(rows.reward) + 5_000) / full  # of one sweep under a policy
+        # Where one policy is a small part of the model, even its equations are cheap beside a backup.
+        can_solve = self.discount < 1 and cost <= _NARROW
+        spent, target, evaluator = 0.0, atol, None
         while spent < _BUDGET and not self._watch.stopped:
             span, switched = self._improve(target)
             target = atol + rtol * max(self._low, -self._high, 0)
-            if TRACE: print('backup',span,switched,round(self._watch.seconds*1e3,2))
             if span <= target:
                 return True
-            rows, choice, cuts = self._policy_rows()
-            # Evaluating more closely than the next improvement can use is wasted.
-            goal = max(0.3 * target, span * min(0.2, max(switched / n_states, 1e-5)) ** 1.5 if switched else 0.0)
-            spans = [span]
-            spent += 1
-            while spans[-1] > goal and not self._watch.tick():
-                found = spread(follow, cuts, rows, self.discount, self.v, self._spare, choice, self._pace)
-                spans.append(self._advance(found))
-                spent += cost
-                done = len(spans) - 1
-                if done % 4 or spans[-1] <= goal:
-                    continue
-                rate = (spans[-1] / spans[done // 2]) ** (2 / done)
-                if TRACE: print('  ',done,rate,spans[-1],round(self._watch.seconds*1e3,2))
-                needed = math.log(target / spans[-1]) / math.log(rate) if rate < 1 and target > 0 else math.inf
-                if rate > 0.8 and self._pace == 1 and cost > 0.1:
-                    self._pace = _DAMPED
-                    break
-                if done * cost > 2 and needed * cost > _BUDGET:
+            if not spent:
+                spent, self._first_span = 1, span  # the policy of best reward is seldom worth evaluating
+                continue
+            if evaluator is None:
+                # Evaluating more closely than the next improvement can use is wasted.
+                share = min(0.2, switched / n_states) ** 1.5
+                sweeps, needed = self._follow(
+                    span, max(0.3 * target, share * span), target, cost, switched > 0
+                )
+                spent += 1 + sweeps * cost
+                if can_solve and needed > _EVALUATION:
+                    evaluator = Evaluator(
+                        n_states, np.flatnonzero(~rows.terminal).astype(np.uint32), self._watch
+                    )
+                elif needed * cost > _BUDGET:
                     return False
-                if switched and done * cost > 4:
-                    break
+                self._pace = _DAMPED if needed else self._pace
+            if evaluator is not None:
+                shrink = 1e-3 if switched > n_states / 50 else 1e-12
+                work = evaluator.evaluate(
+                    rows, self.discount, self.v, self.choice, self.choice, shrink, target / 8
+                )
+                spent += 2 + work / full
         return False
 
-    def _policy_rows(self) -> tuple[Rows, Indices, list[int]]:
-        """The rows to follow: packed where the policy's are few enough to be scattered in memory."""
-        rows, n_states = self.rows, len(self.v)
-        if len(rows.reward) < 3 * n_states:
-            return rows, self.choice, self._cuts
-        chosen = np.minimum(rows.first[:-1] + self.choice, np.uint32(len(rows.reward) - 1))
-        offsets = starts(rows.offsets[1:][chosen] - rows.offsets[chosen])
-        size = int(offsets[-1])
-        if self._packed is None or len(self._packed[0]) < size:
-            self._packed = np.empty(size + size // 8, np.uint32), np.empty(size + size // 8)
-        successor, probability = (array[:size] for array in self._packed)
-        first = np.arange(n_states + 1, dtype=np.uint32)
-        packed = Rows.of(first, offsets, successor, probability, rows.reward[chosen], (), rows.terminal)
-        cuts = packed.cuts()
-        spread(pack, cuts, rows, chosen, offsets, successor, probability)
-        return packed, np.zeros(n_states, np.uint32), cuts
+    def _improve(self, target: float) -> tuple[float, int]:
+        rows = self.rows
+        if self._packed is not None:
+            self._drift += self.discount * float(np.ptp(np.subtract(self.v, self._seen, out=self._seen)))
+            self._seen[:] = self.v
+            self._sweep_policy(1.0)
+        elif not self.v.any():
+            rows = rows.but(offsets=np.zeros(len(rows.offsets), np.uint32))  # only the rewards count as yet
+        arrays = self.v, self._spare, self.choice, self._due
+        found = spread(backup, self._cuts, rows, self.discount, self._drift, *arrays)
+        span, switched = self._advance(found), sum(part[2] for part in found)
+        if self._packed is not None and switched:
+            self._packed.update(self.choice)
+        self._watch.swept(span, target)
+        return span, switched
+
+    def _sweep_policy(self, pace: float) -> list[tuple[float, float]]:
+        if (packed := self._packed) is None:
+            return spread(
+                follow, self._cuts, self.rows, self.discount, self.v, self._spare, self.choice, pace
+            )
+        return spread(
+            follow, packed.cuts, packed.rows, self.discount, self.v, self._spare, packed.choice, pace
+        )
+
+    def _follow(
+        self, span: float, goal: float, target: float, cost: float, passing: bool
+    ) -> tuple[int, float]:
+        """Sweep under the policy. Returns how often, and if that went slowly, how many `target` needs."""
+        if self._wide and self._packed is None:
+            self._packed = Packed(self.rows)
+            self._packed.update(self.choice)
+            self._due, self._seen = np.zeros(len(self.rows.reward), np.float32), self.v.copy()
+        spans = [span]
+        while spans[-1] > goal and not self._watch.tick():
+            done = len(spans) - 1
+            if done and done % 4 == 0:
+                rate = (spans[-1] / spans[done // 2]) ** (2 / done)
+                needed = (
+                    math.log(target / spans[-1]) / math.log(rate) if rate < 1 and target > 0 else math.inf
+                )
+                if rate > 0.8 and self._pace == 1 and cost > _NARROW:
+                    self._pace = _DAMPED
+                    break
+                if done >= min(8, 2 / cost) and needed > (_EVALUATION if cost <= _NARROW else _BUDGET / cost):
+                    return done, needed
+                if passing and done * cost > 4:
+                    break
+            spans.append(self._advance(self._sweep_policy(self._pace)))
+        return len(spans) - 1, 0.0
+
+    def _advance(self, found: list[Any]) -> float:
+        self.v, self._spare = self._spare, self.v
+        self._low, self._high = min(part[0] for part in found), max(part[1] for part in found)
+        return self._high - self._low
+
+    def _within_rounding(self) -> bool:
+        change = self.v - self._spare
+        return bool((np.abs(change - np.median(change)) <= 8 * EPSILON * np.abs(self.v).max()).all())

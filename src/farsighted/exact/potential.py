@@ -15,7 +15,8 @@ Equation = tuple[Fraction, dict[int, Fraction]]  # a value is a constant plus sh
 def exact_potential(graph: Graph, members: Mask, label: Indices, inner: Mask) -> tuple[Floats, Floats] | None:
     """A potential under which no `inner` row has a positive advantage, and those advantages, both rounded.
 
-    It is the best total reward until one anchor state of each component. None if there is none, or it is too much work.
+    It is the best total reward until one anchor state of each component.
+    None if there is no such potential, or finding it is too much work.
     """
     rows, states = graph.rows, np.flatnonzero(members)
     budget = [_WORK - 20 * int(np.diff(rows.offsets)[inner].sum())]

@@ -35,7 +35,9 @@ def _drifts(rows: Rows, discount: float) -> Any:
     from scipy import sparse
 
     live = np.flatnonzero(rows.live())
-    own = sparse.csr_array((np.ones(len(live)), (np.arange(len(live)), rows.owners()[live])), (len(live), rows.n_states))
+    own = sparse.csr_array(
+        (np.ones(len(live)), (np.arange(len(live)), rows.owners()[live])), (len(live), rows.n_states)
+    )
     return own - discount * rows.matrix()[live]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from farsighted._core.arrays import Floats
 from farsighted.exact import check
 from farsighted.exact.answer import Answer, Request
+from farsighted.exact.plateau import terraced
 from farsighted.exact.search import Search
 from farsighted.model.rows import Rows
 
@@ -16,10 +17,13 @@ _REFINEMENTS = 3  # each adds about as many digits as a float has, less what the
 
 def prove(search: Search, request: Request, depth: int = 0) -> Answer:
     """Discounted or total reward, for a model that `Search` takes."""
-    rows, discount, watch = search.rows, search.discount, request.watch
+    discount, watch = search.discount, request.watch
     # A residual counts once for every step still to come. At discount 1 their number is a first guess.
     steps = 1 / (1 - discount) if discount < 1 else 2_000.0
     target = 0.5 * max(request.atol, _rough_tolerance(search, request)) / steps
+    if request.estimate:
+        search.advance(target)
+        return Answer(search.v, search.v.copy(), search.v.copy(), search.choice)
     best: Answer | None = None
     for _ in range(_ROUNDS):
         before = watch.sweeps
@@ -29,13 +33,22 @@ def prove(search: Search, request: Request, depth: int = 0) -> Answer:
         if excess <= 1:
             answer.converged = True
             return answer
-        settled = best is not None and (watch.sweeps - before < 3 and excess > 0.5 * best.excess(request))
+        settled = (
+            best is not None
+            and excess > 0.5 * best.excess(request)
+            and (excess < math.inf or watch.sweeps - before < 3)
+        )
         best = answer if best is None else _closer(best, answer, request)
         if watch.stopped or not moving or settled:
             break
-        target *= 0.25 / excess if excess < math.inf else 1e-4
+        target *= max(0.25 / excess, 1e-4)
     assert best is not None
-    if depth < _REFINEMENTS and not watch.stopped and search.method != "value_iteration" and np.isfinite(search.v).all():
+    if (
+        depth < _REFINEMENTS
+        and not watch.stopped
+        and (moving or search.method != "value_iteration")
+        and np.isfinite(search.v).all()
+    ):
         best = _closer(best, _refine(search, request, depth), request)
     best.converged = best.excess(request) <= 1
     return best
@@ -67,44 +80,67 @@ def _certify(search: Search, request: Request, target: float) -> Answer:
     else:
         # Where every step pays or every step costs, the values themselves fall steadily to zero.
         answer = Answer(v, *check.along(rows, discount, v, choice, np.abs(v)), choice)
-    if answer.excess(request) > 1:
-        if not request.watch.stopped and (w := _direction(search, target)) is not None:
-            lower, upper = check.along(rows, discount, v, choice, w)
-            np.maximum(answer.lower, lower, out=answer.lower)
-            np.minimum(answer.upper, upper, out=answer.upper)
-        _limit_by_sign(rows, answer)
-        answer.values, answer.choice = v.copy(), choice.copy()
+    if answer.excess(request) <= 1:
+        return answer
+    _limit_coarsely(rows, discount, answer)
+    room = request.atol + request.rtol * np.abs(v)
+
+    def lacks(gap: Floats, times: float) -> bool:
+        return not request.watch.stopped and not (gap <= times * room).all()
+
+    if lacks(answer.upper - v, 0.25):
+        _tighten(answer, search, _direction(search, target, float(room.max()), False))
+    if lacks(v - answer.lower, 0.75):
+        _tighten(answer, search, _direction(search, target, math.inf, True))
+    if discount == 1 and lacks(answer.upper - v, 0.75) and (v - answer.lower <= room / 4).all():
+        upper = terraced(rows, v, 0.7 * room, float(answer.upper.max()), search.order, request.watch)
+        if upper is not None:
+            np.minimum(
+                answer.upper, check.along(rows, 1.0, upper, choice, np.zeros(len(v)))[1], out=answer.upper
+            )
+    answer.values, answer.choice = v.copy(), choice.copy()
     return answer
 
 
-def _direction(search: Search, target: float) -> Floats | None:
-    """The largest total of residuals, each with a margin, that any near-optimal policy can collect."""
+def _tighten(answer: Answer, search: Search, w: Floats | None) -> None:
+    if w is not None:
+        lower, upper = check.along(search.rows, search.discount, search.v, search.choice, w)
+        np.maximum(answer.lower, lower, out=answer.lower)
+        np.minimum(answer.upper, upper, out=answer.upper)
+
+
+def _direction(search: Search, target: float, room: float, own: bool) -> Floats | None:
+    """The largest total of residuals, each with a margin, under any policy or the search's `own`."""
     rows, discount = search.rows, search.discount
     below, above, _ = check.residuals(rows, discount, search.v, search.choice)
-    margin = 4 * np.maximum(np.abs(below, out=below), np.abs(above, out=above), out=above)
+    margin = np.maximum(np.abs(below, out=below), np.abs(above, out=above), out=above)
     del below, above
-    if not 0 <= (largest := float(margin.max())) < math.inf:
+    if not 0 <= (largest := 4 * float(margin.max())) < math.inf:
         return None
     floor = max(min(target, largest), 1e-200)
-    margin += floor
     shaped = check.reshaped(rows, discount, search.v)
-    padded = np.repeat(margin, np.diff(rows.first))
-    padded += shaped.reward
-    padded += shaped.reward_error
-    del shaped, margin
+    padded = shaped.reward + shaped.reward_error
+    del shaped
+    padded += np.repeat(4 * margin + floor, np.diff(rows.first))
+    if own:
+        others = np.ones(len(padded), np.bool_)
+        others[(rows.first[:-1] + search.choice)[~rows.terminal]] = False
+        padded[others] = -np.inf
     other = search.branch(rows.but(reward=padded, reward_error=()))
-    other.advance(floor / 2)
+    other.method = "auto"
+    other.advance(floor / 2, 1e6 * room)
     return other.v
 
 
-def _limit_by_sign(rows: Rows, answer: Answer) -> None:
-    """A sum of rewards of one sign has that sign."""
+def _limit_coarsely(rows: Rows, discount: float, answer: Answer) -> None:
+    """Bounds that need no values: a sum of rewards of one sign has that sign, and a last prize comes once."""
     live = rows.live()
-    reward, error = rows.reward[live], rows.errors()[live]
-    if (reward <= -error).all():
-        np.minimum(answer.upper, 0, out=answer.upper)
-    if (reward >= error).all():
+    if (rows.reward >= rows.errors())[live].all():
         np.maximum(answer.lower, 0, out=answer.lower)
+    ceiling = check.along(
+        rows, discount, np.zeros(rows.n_states), answer.choice, np.where(rows.terminal, 0.0, 1.0)
+    )[1]
+    np.minimum(answer.upper, ceiling, out=answer.upper)
 
 
 def _closer(one: Answer, other: Answer, request: Request) -> Answer:

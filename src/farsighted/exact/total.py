@@ -18,7 +18,7 @@ from farsighted.model.rows import Rows
 
 
 def solve_total(rows: Rows, goal: Mask | None, miss_pays: bool, request: Request) -> Answer:
-    """The goal's states are among the terminal ones. Missing it is worth minus infinity, unless `miss_pays`."""
+    """The goal's states are terminal. Missing it is worth minus infinity, unless `miss_pays`."""
     graph = Graph(rows, request.watch.halt_if_stopped)
     try:
         if goal is not None and miss_pays:
@@ -26,7 +26,9 @@ def solve_total(rows: Rows, goal: Mask | None, miss_pays: bool, request: Request
         return _without_free_cycles(graph, goal, request)
     except Stopped:
         size = rows.n_states
-        return Answer(np.zeros(size), np.full(size, -np.inf), np.full(size, np.inf), np.zeros(size, np.uint32))
+        return Answer(
+            np.zeros(size), np.full(size, -np.inf), np.full(size, np.inf), np.zeros(size, np.uint32)
+        )
 
 
 def _until_any_miss(graph: Graph, goal: Mask, request: Request) -> Answer:
@@ -49,8 +51,10 @@ def _without_free_cycles(graph: Graph, goal: Mask | None, request: Request) -> A
         # They have no way out: as good as terminal, which needs no copy of the model.
         if free.member.any():
             graph = graph.with_rows(rows.but(terminal=rows.terminal | free.member))
-        answer = _with_costly_cycles(graph, graph.rows.terminal if goal is None else goal, goal is None, request)
-        taken = rows.first[:-1] + answer.choice
+        answer = _with_costly_cycles(
+            graph, graph.rows.terminal if goal is None else goal, goal is None, request
+        )
+        taken: Any = rows.first[:-1] + answer.choice
         graph.one_row_each(free.inner, taken)
         answer.choice = taken - rows.first[:-1]
         return answer
@@ -91,9 +95,14 @@ def _with_costly_cycles(graph: Graph, targets: Mask, may_stay: bool, request: Re
         return _finite_part(graph, usable, rich, lost, taken, request)
     answer = _with_cancelling_cycles(graph, usable, rich | lost, cycles, doubtful, request)
     # Going round such a cycle earns at most V(here) - V(there): no better than leaving, if V is not negative.
-    matters = cycles.balanced & doubtful & (answer.lower < 0)
-    if may_stay and matters.any():
-        raise NoSum("cancels", cycles.balanced & doubtful & np.isin(cycles.label, cycles.label[matters]))
+    if may_stay:
+        balanced = cycles.balanced & doubtful
+        if (matters := balanced & (answer.upper < 0)).any():
+            raise NoSum("cancels", balanced & np.isin(cycles.label, cycles.label[matters]))
+        doubt = -float(answer.lower.min(where=balanced, initial=0))
+        answer.upper = check.shifted(
+            answer.upper, np.where(graph.attract(balanced, usable).reached, doubt, 0), 1
+        )
     return _with_infinities(rows, answer, rich, lost, taken)
 
 
@@ -101,7 +110,9 @@ def _with_cancelling_cycles(
     graph: Graph, usable: Mask, infinite: Mask, cycles: Cycles, doubtful: Mask, request: Request
 ) -> Answer:
     """Shaping by an exact potential turns the cycles that cancel into free ones."""
-    rows = graph.rows.but(reward=np.where(usable, graph.rows.reward, -np.inf), terminal=graph.rows.terminal | infinite)
+    rows = graph.rows.but(
+        reward=np.where(usable, graph.rows.reward, -np.inf), terminal=graph.rows.terminal | infinite
+    )
     shaped, potential, slack = cycles.shaping(graph, rows, doubtful)
     answer = _without_free_cycles(graph.with_rows(shaped), shaped.terminal, request.scaled(1 / 2, 1e-3))
     answer.values = answer.values + potential

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from farsighted._core.arrays import NOWHERE, Indices, Mask
+from farsighted._core.arrays import NOWHERE, Indices, Mask, unsigned
 from farsighted._core.jit import kernel
 
 
@@ -39,10 +39,10 @@ def _pearce(
         rank[origin], root[origin] = visited, True
         while depth >= 0:
             state = stack[depth]
-            k, stop, lowest = np.uint64(cursor[state]), end[state], rank[state]
+            k, stop, lowest = unsigned(cursor[state]), end[state], rank[state]
             while k < stop and rank[successor[k]]:
                 lowest = min(lowest, rank[successor[k]])
-                k += np.uint64(1)
+                k += unsigned(1)
             if lowest < rank[state]:
                 rank[state], root[state] = lowest, False
             if k < stop:
@@ -69,10 +69,10 @@ def _pearce(
 @kernel
 def _counting_sort(order: Indices, key: Indices, bounds: Indices, out: Indices) -> None:
     for i in range(len(order)):
-        bounds[key[order[i]] + np.uint64(2)] += 1
+        bounds[key[order[i]] + unsigned(2)] += 1
     for i in range(2, len(bounds)):
         bounds[i] += bounds[i - 1]
     for i in range(len(order)):
-        slot = key[order[i]] + np.uint64(1)
+        slot = key[order[i]] + unsigned(1)
         out[bounds[slot]] = order[i]
         bounds[slot] += 1

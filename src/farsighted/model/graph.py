@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from farsighted._core.arrays import NOWHERE, Indices, Mask, frozen
+from farsighted._core.arrays import NOWHERE, Indices, Mask, frozen, unsigned
 from farsighted._core.jit import kernel
 from farsighted.model.components import strong_components
 from farsighted.model.rows import Rows
@@ -91,7 +91,7 @@ class Graph:
         return doomed, usable
 
     def surely_reach(self, targets: Mask, usable: Mask) -> tuple[Attraction, Mask]:
-        """The states from which some policy reaches the targets for certain, and the rows that keep that so."""
+        """The states from which the targets can be reached for certain, and the rows that keep that so."""
         lost = np.zeros(self.rows.n_states, np.bool_)
         while True:
             found = self.attract(targets, usable)
@@ -138,12 +138,12 @@ class Graph:
 @kernel
 def _reverse(rows: Rows, offsets: Indices, incoming: Indices, owner: Indices, moves: Mask) -> None:
     first, entries, successor = rows.first, rows.offsets, rows.successor
-    one, two = np.uint64(1), np.uint64(2)
+    one, two = unsigned(1), unsigned(2)
     for k in range(len(successor)):
         offsets[successor[k] + two] += 1
     for i in range(2, len(offsets)):
         offsets[i] += offsets[i - 1]
-    for state in range(np.uint64(len(first) - 1)):
+    for state in range(unsigned(len(first) - 1)):
         for row in range(first[state], first[state + one]):
             away = False
             for k in range(entries[row], entries[row + one]):
@@ -155,7 +155,9 @@ def _reverse(rows: Rows, offsets: Indices, incoming: Indices, owner: Indices, mo
 
 
 @kernel
-def _flood(incoming: Incoming, usable: Mask, reached: Mask, left: Indices, via: Indices, queue: Indices) -> int:
+def _flood(
+    incoming: Incoming, usable: Mask, reached: Mask, left: Indices, via: Indices, queue: Indices
+) -> int:
     """Spread `reached` backward, breadth first, and return how many states it holds.
 
     With `left` empty, one row that leads in is enough. Otherwise such rows are struck out of `usable`,
@@ -169,7 +171,7 @@ def _flood(incoming: Incoming, usable: Mask, reached: Mask, left: Indices, via: 
     while head < tail:
         target = queue[head]
         head += 1
-        for k in range(incoming.offsets[target], incoming.offsets[target + np.uint64(1)]):
+        for k in range(incoming.offsets[target], incoming.offsets[target + unsigned(1)]):
             row = incoming.row[k]
             source = incoming.owner[row]
             if len(left):

@@ -49,8 +49,9 @@ def flatten(P: Any, R: Any, allowed: Any) -> tuple[dict[str, Any], int]:
 
     if allowed is not None and not (mask := _mask(allowed, (n_states, n_actions))).all():
         kept = np.flatnonzero(mask)
-        counts = np.diff(offsets)[kept]
-        flat = {"first": starts(mask.sum(axis=1)), "offsets": starts(counts), "row_action": kept % n_actions}
+        counts = offsets[1:][kept] - offsets[kept]
+        flat["first"] = np.searchsorted(kept, flat["first"])
+        flat |= {"offsets": starts(counts), "row_action": kept.astype(np.uint32) % np.uint32(n_actions)}
         by_row = {name: array[kept] for name, array in by_row.items()}
         if counts.sum() < len(successor):
             entries = spans(offsets[kept], counts)
@@ -72,7 +73,7 @@ def _matrix(given: Any, name: str) -> Any:
 
 def _mask(allowed: Any, shape: tuple[int, int]) -> Any:
     mask = _matrix(allowed, "allowed") if getattr(allowed, "dtype", None) != np.bool_ else allowed
-    if mask.shape != shape or not ((mask == 0) | (mask == 1)).all():
+    if mask.shape != shape or (mask.dtype != np.bool_ and not np.isin(mask, (0, 1)).all()):
         raise ModelError(f"allowed must hold True or False in shape {shape}; it has shape {mask.shape}.")
     return np.asarray(mask, dtype=np.bool_)
 

@@ -9,7 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from farsighted._core.arrays import EPSILON, NOWHERE, Floats, Indices, Integers, Mask, starts
+from farsighted._core.arrays import (
+    EPSILON,
+    NOWHERE,
+    Floats,
+    Indices,
+    Integers,
+    Mask,
+    signed,
+    starts,
+    unsigned,
+)
 from farsighted._core.errors import ModelError, suggest
 from farsighted._core.jit import kernel
 from farsighted.model.mdp import MDP
@@ -79,9 +89,8 @@ class Policy:
     def chain(self) -> Rows:
         """The model with this policy's choices made: one row for each state that acts."""
         rows = self.model.rows
-        first = starts(~self.idle)
         if self.choice is not None:
-            return rows.select((rows.first[:-1] + self.choice)[~self.idle], first).but(terminal=self.idle)
+            return rows.following(self.choice, self.idle)
         assert self.weight is not None
         used = np.flatnonzero(self.weight)
         weight, ends = self.weight[used], starts(self.weight > 0)[rows.first]
@@ -91,7 +100,7 @@ class Policy:
         mixed = np.diff(bounds)
         rounding = (mixed > 1) * (mixed + 4) * EPSILON * row_sums(bounds, weight * np.abs(parts.reward))
         return parts.but(
-            first=first,
+            first=starts(~self.idle),
             offsets=parts.offsets[bounds],
             probability=parts.probability * np.repeat(share, np.diff(parts.offsets)),
             reward=np.where(np.abs(mean) > rounding, mean, 0.0),  # a fair mixture is exactly 0
@@ -201,7 +210,8 @@ def _from_array(model: MDP, given: Any, ends: Mask, horizon: int | None) -> Poli
         return _mixture(model, states, actions, array[states, actions], ends)
     if array.shape != (model.n_states,):
         raise ModelError(
-            f"The policy has shape {array.shape}; it must be {table[:1]} for actions or {table} for probabilities."
+            f"The policy has shape {array.shape}; it must be {table[:1]} for actions "
+            f"or {table} for probabilities."
         )
     states = np.flatnonzero(~ends & (array != -1))
     chosen = array[states]
@@ -256,12 +266,12 @@ def _no_choice(rows: Rows, states: Integers) -> Mask:
 @kernel
 def _compare_rows(rows: Rows, states: Indices, alike: Mask) -> None:
     for i in range(len(states)):
-        top = np.int64(rows.first[states[i]])
+        top = signed(rows.first[states[i]])
         base, size = rows.offsets[top], rows.offsets[top + 1] - rows.offsets[top]
         for row in range(top + 1, rows.first[states[i] + 1]):
             begin = rows.offsets[row]
             alike[i] &= rows.reward[row] == rows.reward[top] and rows.offsets[row + 1] - begin == size
-            for k in range(size if alike[i] else np.uint64(0)):
+            for k in range(size if alike[i] else unsigned(0)):
                 alike[i] &= rows.successor[begin + k] == rows.successor[base + k]
                 alike[i] &= rows.probability[begin + k] == rows.probability[base + k]
 
@@ -271,7 +281,7 @@ def _find_rows(
     first: Indices, row_action: Indices, states: Indices, actions: Indices, found: Indices
 ) -> None:
     for i in range(len(states)):
-        begin, end = np.int64(first[states[i]]), np.int64(first[states[i] + 1])
+        begin, end = signed(first[states[i]]), signed(first[states[i] + 1])
         found[i] = NOWHERE
         if begin + actions[i] < end and row_action[begin + actions[i]] == actions[i]:
             found[i] = begin + actions[i]

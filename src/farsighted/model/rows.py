@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from farsighted._core.arrays import Floats, Indices, Integers, Mask, frozen, spans, starts
-from farsighted._core.threads import threads_for
+from farsighted._core.arrays import Floats, Indices, Integers, Mask, frozen, signed, spans, starts, unsigned
+from farsighted._core.jit import inlined, kernel
+from farsighted._core.threads import spread, threads_for
 
 
 class Rows(NamedTuple):
@@ -63,25 +64,32 @@ class Rows(NamedTuple):
         arrays = self.probability.copy(), self.successor.astype(np.int64), self.offsets.astype(np.int64)
         return csr_array(arrays, shape=(len(self.offsets) - 1, self.n_states))
 
-    def entries(self, chosen: Integers) -> tuple[Indices, Indices]:
-        """The offsets that the `chosen` rows would have by themselves, and where their entries are now."""
-        begin = self.offsets[chosen]
-        counts = self.offsets[chosen + 1] - begin
-        return starts(counts), spans(begin, counts)
+    def select(self, chosen: Integers, first: Indices, rename: Indices | None = None) -> "Rows":
+        """A copy with only the `chosen` rows, shared out among the states by `first`.
 
-    def select(self, chosen: Integers, first: Indices) -> "Rows":
-        """A copy with only the `chosen` rows, shared out among the states by `first`."""
-        offsets, entries = self.entries(chosen)
-        error = self.reward_error[chosen] if len(self.reward_error) else ()
+        With `rename`, successor t becomes rename[t].
+        """
+        chosen, rename = frozen(chosen, np.uint32), frozen(() if rename is None else rename, np.uint32)
+        offsets = np.empty(len(chosen) + 1, np.uint32)
+        size = _lay_out(self.offsets, chosen, offsets)
+        arrays = offsets, np.empty(size, np.uint32), np.empty(size), np.empty(len(chosen))
+        parts = threads_for(size)
+        spread(_copy, [len(chosen) * i // parts for i in range(parts + 1)], self, chosen, rename, *arrays)
         return Rows.of(
-            first,
-            offsets,
-            self.successor[entries],
-            self.probability[entries],
-            self.reward[chosen],
-            error,
-            self.terminal,
+            first, *arrays, self.reward_error[chosen] if len(self.reward_error) else (), self.terminal
         )
+
+    def following(self, choice: Integers, idle: Mask) -> "Rows":
+        """The chain in which each state takes its row in `choice`, and the `idle` states are terminal."""
+        return self.select((self.first[:-1] + choice)[~idle], starts(~idle)).but(terminal=idle)
+
+    def renumbered(self, states: Indices) -> "Rows":
+        """A copy in which state i is the old states[i]."""
+        begin = self.first[states]
+        counts = self.first[1:][states] - begin
+        position = np.empty(len(states), np.uint32)
+        position[states] = np.arange(len(states), dtype=np.uint32)
+        return self.select(spans(begin, counts), starts(counts), position).but(terminal=self.terminal[states])
 
     def cuts(self) -> list[int]:
         """Split the states among the threads, with about as many transitions for each."""
@@ -101,3 +109,35 @@ def row_sums(offsets: Indices, numbers: Floats) -> Floats:
     filled = offsets[:-1] < offsets[1:]
     sums[filled] = np.add.reduceat(numbers[: offsets[-1]], offsets[:-1][filled])
     return sums
+
+
+@kernel
+def _lay_out(old: Indices, chosen: Indices, offsets: Indices) -> int:
+    size = offsets[0] = 0
+    for i in range(len(chosen)):
+        size += signed(old[chosen[i] + unsigned(1)] - old[chosen[i]])
+        offsets[i + 1] = size
+    return size
+
+
+@inlined
+def copy_row(rows: Rows, row: Any, successor: Indices, probability: Floats, place: Any) -> Any:
+    """Write a row's transitions from `place` on, and return where they end."""
+    to = unsigned(place)
+    for k in range(rows.offsets[row], rows.offsets[row + unsigned(1)]):
+        successor[to], probability[to] = rows.successor[k], rows.probability[k]
+        to += unsigned(1)
+    return to
+
+
+@kernel
+def _copy(
+    rows: Rows, chosen: Indices, rename: Indices, offsets: Indices, successor: Indices, probability: Floats,
+    reward: Floats, begin: int, end: int,
+) -> None:  # fmt: skip
+    for i in range(unsigned(begin), unsigned(end)):
+        reward[i] = rows.reward[chosen[i]]
+        copy_row(rows, chosen[i], successor, probability, offsets[i])
+    if len(rename):
+        for k in range(offsets[begin], offsets[end]):
+            successor[k] = rename[successor[k]]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from farsighted._core.arrays import EPSILON, Floats, Indices, Mask, frozen, starts
+from farsighted._core.arrays import EPSILON, Floats, Indices, Mask, frozen, signed, starts, unsigned
 from farsighted._core.errors import ModelError
 from farsighted._core.jit import summing_kernel
 from farsighted._core.threads import spread
@@ -31,7 +31,7 @@ def own(array: Any, kind: Any, name: str) -> Any:
     if kind is np.uint32 and array.dtype == np.int32:
         array = array.view(np.uint32)  # a negative index becomes too large, and is caught as such
     elif kind is np.uint32 and array.size and (array.min() < 0 or array.max() > MAX_SIZE):
-        array = np.where((array < 0) | (array > MAX_SIZE), np.uint64(MAX_SIZE + 1), array)
+        array = np.where((array < 0) | (array > MAX_SIZE), unsigned(MAX_SIZE + 1), array)
     return frozen(array if array.nbytes >= _SHARED_FROM else array.astype(kind), kind)
 
 
@@ -100,10 +100,10 @@ def _inspect(rows: Rows, begin: int, end: int) -> tuple[bool, bool]:
     largest = np.uint32(0)
     for k in range(offsets[first[begin]], offsets[first[end]]):
         largest = max(largest, successor[k])
-    for state in range(np.uint64(begin), np.uint64(end)):
-        for row in range(first[state], first[state + np.uint64(1)]):
+    for state in range(unsigned(begin), unsigned(end)):
+        for row in range(first[state], first[state + unsigned(1)]):
             total = 0.0
-            low, high = offsets[row], offsets[row + np.uint64(1)]
+            low, high = offsets[row], offsets[row + unsigned(1)]
             for k in range(low, high):
                 total += probability[k]
                 sound &= probability[k] > 0
@@ -111,7 +111,7 @@ def _inspect(rows: Rows, begin: int, end: int) -> tuple[bool, bool]:
             sound &= (off <= ROUNDING) | (terminal[state] & (off < 1e300))
             sound &= abs(reward[row]) <= MAX_REWARD
             exact &= (off <= (high - low) * EPSILON) | terminal[state]
-    return sound and largest < len(terminal), exact
+    return sound and signed(largest) < len(terminal), exact
 
 
 @summing_kernel
@@ -122,7 +122,7 @@ def _expect(rows: Rows, rewards: Floats, mean: Floats, error: Floats, begin: int
         total, size, mass, alike = 0.0, 0.0, 0.0, True
         for k in range(low, high):
             if not abs(rewards[k]) <= MAX_REWARD:
-                return np.int64(k)
+                return signed(k)
             total += rows.probability[k] * rewards[k]
             size += rows.probability[k] * abs(rewards[k])
             mass += rows.probability[k]

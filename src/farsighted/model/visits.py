@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
 from scipy.sparse.linalg import bicgstab, splu
 
-from farsighted._core.arrays import Floats
+from farsighted._core.arrays import Floats, Mask
 from farsighted.model.graph import Graph
 from farsighted.model.policy import Policy
 from farsighted.model.rows import Rows
@@ -14,7 +15,8 @@ from farsighted.problem.objective import Objective
 
 _RESIDUAL = 1e-13  # beside the solution
 _KRYLOV_STEPS = 300  # enough where a chain mixes fast; one that does not tends to factorise cheaply
-_LEAK = 1e-11  # a discount this close to 1 stands in for the long run
+_DIRECT = 500  # states: fewer are always factorised
+_LEAK = 1e-13  # a discount this close to 1 stands in for the long run
 
 
 def visits(policy: Policy, objective: Objective) -> Floats:
@@ -29,21 +31,24 @@ def visits(policy: Policy, objective: Objective) -> Floats:
         return total
     chain = policy.chain()
     flow = _flow(chain)
+    balance = _balance(flow, chain.terminal)
     if objective.kind == "discounted":
-        return _solve(objective.factor * flow, start)
-    graph = Graph(chain)
-    classes = graph.end_components(chain.live())
-    arrivals = _solve(flow @ sparse.diags_array(~classes.member * 1.0), start)
-    reached = np.zeros(len(start), np.bool_)
-    reached[_reachable(flow, start)] = True
+        leak = (1 - objective.factor) * sparse.eye_array(len(start))
+        return _solve(leak + objective.factor * balance, start)
+    classes = Graph(chain).end_components(chain.live())
+    arrivals = _solve(
+        _balance(flow @ sparse.diags_array(1.0 - classes.member), chain.terminal | classes.member), start
+    )
+    reached = np.isfinite(dijkstra(flow.T, indices=np.flatnonzero(start), unweighted=True, min_only=True))
     arrivals[~reached] = 0
     if not objective.average:
         return np.where(classes.member & reached, np.inf, arrivals)
     shares = np.where(chain.terminal, arrivals, 0.0)
     if len(members := np.flatnonzero(classes.member & reached)):
-        label = classes.label[members]
-        settled = _stationary(flow[members][:, members])
-        shares[members] = settled * np.bincount(label, arrivals[members])[label] / np.bincount(label, settled)[label]
+        label, settled = classes.label[members], _stationary(balance[members][:, members])
+        shares[members] = (
+            settled * np.bincount(label, arrivals[members])[label] / np.bincount(label, settled)[label]
+        )
     return shares
 
 
@@ -52,34 +57,35 @@ def _flow(chain: Rows) -> Any:
     return chain.but(offsets=chain.offsets[chain.first]).matrix().T.tocsr()
 
 
-def _reachable(flow: Any, start: Floats) -> Any:
-    from scipy.sparse.csgraph import dijkstra
-
-    return np.isfinite(dijkstra(flow.T, indices=np.flatnonzero(start), unweighted=True, min_only=True))
+def _balance(flow: Any, ends: Mask) -> Any:
+    """I - flow. Its diagonal is summed from the chances of moving, which keeps the digits of a rare exit."""
+    moves = flow - sparse.diags_array(flow.diagonal())
+    return (sparse.diags_array(np.where(ends, 1.0, moves.sum(axis=0))) - moves).tocsr()
 
 
 def _iterate(system: Any, b: Floats, scale: Floats) -> Floats | None:
     """An iterative solution, or None if it does not come quickly."""
+    if len(b) < _DIRECT:
+        return None
     with np.errstate(all="ignore"):
         x = bicgstab(system, b, rtol=0, atol=_RESIDUAL * np.linalg.norm(scale), maxiter=_KRYLOV_STEPS)[0]
-        good = np.abs(b - system @ x).sum() <= 100 * _RESIDUAL * np.abs(scale).sum() * max(1, np.abs(x).sum())
-    return x if good and np.abs(x).sum() < 1e6 else None
+        size = np.abs(x).sum()
+        return x if size < 1e6 and np.abs(b - system @ x).sum() <= 100 * _RESIDUAL * max(1, size) else None
 
 
-def _solve(flow: Any, start: Floats) -> Floats:
-    """start + flow @ start + flow @ flow @ start + ..."""
-    system = sparse.eye_array(len(start)) - flow
-    x = _iterate(system, start, start) if len(start) > 500 else None
+def _solve(system: Any, start: Floats) -> Floats:
+    x = _iterate(system, start, start)
     return np.maximum(splu(system.tocsc()).solve(start) if x is None else x, 0)
 
 
-def _stationary(flow: Any) -> Floats:
-    """A stationary distribution that is positive on each of the closed classes that make up `flow`."""
-    size = flow.shape[0]
-    x, system = np.full(size, 1 / size), sparse.eye_array(size) - flow
-    if size > 500 and (step := _iterate(system, -(system @ x), x)) is not None:
+def _stationary(balance: Any) -> Floats:
+    """A stationary distribution that is positive on each of the closed classes that make up `balance`."""
+    size, moving = balance.shape[0], balance.diagonal()
+    x = np.full(size, 1 / size)
+    if (step := _iterate(balance, -(balance @ x), x)) is not None:
         return np.maximum(x + step, 0)
-    factor = splu((system + _LEAK * sparse.eye_array(size)).tocsc())
-    for _ in range(8):
-        x = _LEAK * factor.solve(x)
+    leak = _LEAK * np.where(moving > 0, moving, 1.0)
+    factor = splu((balance + sparse.diags_array(leak)).tocsc())
+    for _ in range(12):
+        x = factor.solve(leak * x)
     return np.maximum(x, 0)

@@ -37,7 +37,9 @@ def evaluate(
     plan = as_policy(job.model, policy, job.ends, job.objective.horizon)
     by_step = plan.steps is not None
     unknown = _unknown(plan, job.ends)
-    answer = job.run(job.model.rows if by_step else plan.chain(), job.ends | unknown, plan.choice if by_step else None)
+    answer = job.run(
+        job.model.rows if by_step else plan.chain(), job.ends | unknown, plan.choice if by_step else None
+    )
     for numbers in (answer.values, answer.lower, answer.upper, answer.bias):
         if numbers is not None:
             numbers[unknown] = np.nan

@@ -26,7 +26,8 @@ R = TypeVar("R", bound=Result)
 METHODS = ("auto", "value_iteration", "policy_iteration", "linear_program")
 _SHORT = {"vi": "value_iteration", "pi": "policy_iteration", "lp": "linear_program"}
 _NO_SUM = {
-    "cancels": "The total reward does not exist: the rewards cancel, but are not all zero, on a cycle through {}.",
+    "cancels": "The total reward does not exist: the rewards cancel, but are not all zero, "
+    "on a cycle through {}.",
     "both": "The total reward does not exist from {}: it may be plus infinity or minus infinity.",
 }
 
@@ -50,7 +51,9 @@ class Job:
             raise ModelError("rtol and atol cannot both be 0: the bounds allow for rounding.")
         spelled = str(method).lower().replace("-", "_").replace(" ", "_")
         if (method_name := _SHORT.get(spelled, spelled)) not in METHODS:
-            raise ModelError(f"method must be one of {', '.join(METHODS)}; not {method!r}.{suggest(method, METHODS)}")
+            raise ModelError(
+                f"method must be one of {', '.join(METHODS)}; not {method!r}.{suggest(method, METHODS)}"
+            )
         model = as_model(problem)
         self.model: MDP = model if start is None else model.starting_at(start)
         self.objective = objective = model.objective.completed(keywords)
@@ -62,7 +65,9 @@ class Job:
                 raise ModelError("goal: it holds no state.")
             self.ends = self.ends | self.goal
             if not isinstance(objective.goal, str):
-                self.objective = replace(objective, goal=[model.states[i] for i in np.flatnonzero(self.goal).tolist()])
+                self.objective = replace(
+                    objective, goal=[model.states[i] for i in np.flatnonzero(self.goal).tolist()]
+                )
         self._timed = seconds is not None
         atol = 1e-7 * _typical_reward(model.rows) if atol is None else atol
         self._request = Request(float(rtol), float(atol), method_name, Watch(seconds, progress))
@@ -70,7 +75,9 @@ class Job:
     def run(self, rows: Rows, ends: Mask, table: Integers | None = None) -> Answer:
         try:
             with self._request.watch, np.errstate(all="ignore"):
-                return optimise(as_rewards(rows, self.objective, ends), self.objective, self.goal, self._request, table)
+                return optimise(
+                    as_rewards(rows, self.objective, ends), self.objective, self.goal, self._request, table
+                )
         except NoSum as error:
             found = np.flatnonzero(error.states).tolist()
             names = ", ".join(repr(self.model.states[i]) for i in found[:8]) + ", ..." * (len(found) > 8)
@@ -93,11 +100,14 @@ class Job:
             raise Interrupted(result)
         if not answer.converged and not self._timed:
             with np.errstate(all="ignore"):
-                state = int(np.nan_to_num((upper - lower) / (request.atol + request.rtol * np.abs(values))).argmax())
+                state = int(
+                    np.nan_to_num((upper - lower) / (request.atol + request.rtol * np.abs(values))).argmax()
+                )
             advice = "method='auto'" if request.method == "value_iteration" else "a larger rtol or atol"
             raise NotConverged(
-                f"The values could not be proved to within rtol={request.rtol:g} and atol={request.atol:g}: state "
-                f"{self.model.states[state]!r} is only known to lie in [{lower[state]:.12g}, {upper[state]:.12g}]. "
+                f"The values could not be proved to within rtol={request.rtol:g} and atol={request.atol:g}: "
+                f"state {self.model.states[state]!r} is only known to lie in "
+                f"[{lower[state]:.12g}, {upper[state]:.12g}]. "
                 f"The model is too sensitive to rounding, or converges too slowly. Try {advice}.",
                 result,
             )

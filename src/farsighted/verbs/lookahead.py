@@ -75,7 +75,8 @@ class Lookahead:
         if not own:
             return [], np.zeros(0), np.zeros(0), np.zeros(0)
         offsets = model.rows.offsets[own.start : own.stop + 1]
-        successor, chance = (a[offsets[0] : offsets[-1]] for a in (model.rows.successor, model.rows.probability))
+        entries = slice(offsets[0], offsets[-1])
+        successor, chance = model.rows.successor[entries], model.rows.probability[entries]
         reward = sign * model.rows.reward[own.start : own.stop]
 
         def mean(numbers: Floats) -> Floats:
@@ -90,12 +91,17 @@ class Lookahead:
         rounding = 4 * EPSILON * (np.diff(offsets) + 4)
         slack = rounding * mean(np.abs(np.nan_to_num(later[0], posinf=0, neginf=0)))
         if self.relative is None:
-            q, least, most = (reward + self.objective.factor * e if self.objective.factor else reward.copy() for e in expected)
+            q, least, most = (
+                reward + self.objective.factor * e if self.objective.factor else reward.copy()
+                for e in expected
+            )
             slack += rounding * np.abs(reward) + model.rows.errors_of(own)
             return [model.action_of(row, state) for row in own], q, least - slack, most + slack
         gain, low, high = (float(x[0]) for x in self._later([state], step))
         relative = sign * self.relative[successor]
         q = reward - gain + mean(relative)
         q[expected[2] + slack < low], q[expected[1] - slack > high] = -np.inf, np.inf
-        slack = 10 * (high - low) + _TIE * (np.abs(reward) + mean(np.abs(relative - sign * self.relative[state])))
+        slack = 10 * (high - low) + _TIE * (
+            np.abs(reward) + mean(np.abs(relative - sign * self.relative[state]))
+        )
         return [model.action_of(row, state) for row in own], q, q - slack, q + slack
