@@ -41,6 +41,31 @@ def summing_kernel(function: F) -> F:
     return _lazily(function, {"reassoc", "contract"})
 
 
+def prefetch(array: Any, index: Any) -> None:
+    """In a kernel, ask the processor to start fetching array[index]. An index out of range is harmless."""
+
+
+@functools.cache
+def _teach_prefetch() -> None:
+    from llvmlite import ir
+    from numba import types as kinds
+    from numba.core import cgutils
+    from numba.extending import lower_builtin, type_callable
+
+    type_callable(prefetch)(lambda context: lambda array, index: kinds.void)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        place = builder.gep(data, [context.cast(builder, args[1], signature.args[1], kinds.intp)])
+        byte, whole = ir.IntType(8).as_pointer(), ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [byte, whole, whole, whole])
+        hint = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        builder.call(hint, [builder.bitcast(place, byte), whole(0), whole(3), whole(1)])  # read, keep, data
+        return context.get_dummy_value()
+
+    lower_builtin(prefetch, kinds.Array, kinds.Integer)(emit)
+
+
 def _lazily(function: F, fastmath: bool | set[str]) -> F:
     compiled: Any = None
 
@@ -59,6 +84,7 @@ def _dispatcher(function: Any, fastmath: bool | set[str]) -> Any:
     import numba
     from numba.extending import register_jitable
 
+    _teach_prefetch()
     while _unregistered:
         register_jitable(forceinline=True, **_OPTIONS)(_unregistered.pop())
     # The hash goes in the name, which Numba uses for the cache files.

@@ -15,7 +15,7 @@ from farsighted._core.threads import pool
 T = TypeVar("T")
 
 _REPORT_EVERY = 0.1  # seconds
-_BRIEF = 20_000  # transitions: an iterative kernel over fewer is soon back by itself
+_BRIEF = 50_000_000  # transitions read: a kernel that reads no more is soon back by itself
 
 
 class Progress(NamedTuple):
@@ -86,7 +86,9 @@ class Watch:
     def run(self, work: int, function: Callable[..., T], *args: Any) -> T:
         """Call a long kernel that polls `flag`, and stay awake for the deadline and Ctrl-C meanwhile."""
         if work < _BRIEF:
-            return function(*args, self.flag)
+            result = function(*args, self.flag)
+            self.tick()
+            return result
         future = pool().submit(function, *args, self.flag)
         try:
             while wait([future], timeout=_REPORT_EVERY / 2).not_done:

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from farsighted._core.arrays import EPSILON, Floats, Indices, unsigned
-from farsighted._core.jit import inlined, kernel
-from farsighted.model.rows import Rows
+from farsighted._core.arrays import EPSILON, Floats, Indices, signed, unsigned
+from farsighted._core.jit import inlined, kernel, prefetch
+from farsighted.model.rows import Rows, read_ahead
 
 _TIE = 4 * EPSILON  # a state keeps its action unless another is better by more than rounding
 _FLOAT32_DOWN = 1 - 2.0**-22
@@ -88,11 +88,15 @@ def sweep(
     """
     one = unsigned(1)
     largest, switched = 0.0, 0
+    scattered = len(order) > 0 and signed(order[len(order) - 1]) - signed(order[0]) != len(order) - 1
     for i in range(len(order)):
         s = order[i]
+        if scattered:
+            read_ahead(rows, order, i, choice, True)
+            prefetch(v, order[min(i + 16, len(order) - 1)])
         old, v[s] = v[s], np.nan
         top = rows.first[s]
-        best, lead, held, pick = -np.inf, -np.inf, -np.inf, top
+        best, held, pick = -np.inf, -np.inf, top
         for row in range(top, rows.first[s + one]):
             total = moving = 0.0
             for k in range(rows.offsets[row], rows.offsets[row + one]):
@@ -103,11 +107,17 @@ def sweep(
                 moving += p
             pace = 1 - discount + discount * moving
             q = (rows.reward[row] + discount * total) / pace if pace > 0 else -np.inf
-            held = q if row - top == choice[s] else held
-            score = q - haste * (1 - moving) * (abs(q) + 1e-280) if haste else q
-            pick, best = (row, q) if score > lead else (pick, best)
-            lead = max(lead, score)
-        if haste or best - held > max(slack, _TIE * abs(best)):
+            if haste:
+                plain = q
+                q -= haste * (1 - moving) * (abs(q) + 1e-280)
+                held = plain if q > best else held
+            else:
+                held = q if row - top == choice[s] else held
+            pick = row if q > best else pick
+            best = max(best, q)
+        if haste:
+            best, choice[s] = held, pick - top
+        elif best - held > max(slack, _TIE * abs(best)):
             choice[s] = pick - top
             switched += 1
         v[s] = best

@@ -46,7 +46,7 @@ class Collapsed:
         graph, parts, first = self._graph, self._parts, self._graph.rows.first[:-1]
         taken = first.copy()
         if stay is None:
-            graph.one_row_each(parts.inner, taken)
+            graph.rows.one_each(parts.inner, taken)
         else:
             taken += stay
         acting = np.diff(self.rows.first) > 0

@@ -60,7 +60,7 @@ def judge_cycles(graph: Graph, usable: Mask, request: Request) -> Cycles:
     sure = graph.end_components(parts.inner & (rows.reward >= 0))
     cycles.profitable, via, _ = graph.attract(graph.states_of(pays & sure.inner), sure.inner)
     np.copyto(cycles.taken, via, where=via != NOWHERE)
-    graph.one_row_each(pays & sure.inner, cycles.taken)
+    graph.rows.one_each(pays & sure.inner, cycles.taken)
     mixed = np.isin(parts.label, parts.label[graph.states_of(pays)]) & ~np.isin(
         parts.label, parts.label[cycles.profitable]
     )

@@ -34,9 +34,10 @@ class Gains(NamedTuple):
 
 def component_gains(graph: Graph, parts: EndComponents, request: Request) -> Gains:
     rows = graph.rows
-    inside = rows.but(reward=np.where(parts.inner, rows.reward, -np.inf), terminal=~parts.member)
+    reward = rows.reward if parts.inner.all() else np.where(parts.inner, rows.reward, -np.inf)
+    inside = rows.but(reward=reward, terminal=~parts.member)
     taken = rows.first[:-1].copy()
-    graph.one_row_each(parts.inner, taken)
+    graph.rows.one_each(parts.inner, taken)
     rounds = _Rounds(inside, graph, np.where(parts.member, parts.label, len(parts.label)), request)
     gains, shaped, close = rounds.run(inside, taken - rows.first[:-1], request.method)
     if close or request.watch.stopped or request.method == "value_iteration":

@@ -10,9 +10,12 @@ from farsighted._core.watch import Watch
 from farsighted.exact.dissection import low_fill_order
 from farsighted.exact.factor import Block, Factor, bicgstab, eliminate, multiply, substitute
 from farsighted.model.components import grouped, strong_components
-from farsighted.model.rows import Rows
+from farsighted.model.rows import Rows, read_ahead
 
 ELIMINATED = 100  # states: a block up to this size is eliminated in full
+LARGE = 100_000_000  # bytes: beyond this size of model, memory counts for more than speed
+_PER_STATE = 170  # bytes that a solve needs for each state, besides the entries of a block and its factor
+_EASY = 120  # passes over the policy
 _FILL = 3  # the factor may hold this many entries for each of the block's
 _ROOM = 4_000_000  # and this many more
 
@@ -42,6 +45,7 @@ class Evaluator:
         self._rung, self._room = 0, min(_ROOM, n_states**2)
         self._setting = _LADDER[0]
         self._space: tuple[Block, Factor, Floats] | None = None
+        self._whole = False
         self.exhausted = False  # whether every preconditioner has been tried, and found wanting
 
     def evaluate(
@@ -61,19 +65,28 @@ class Evaluator:
         """
         work = 0
         while not self._watch.stopped:
-            begin, end = np.empty(len(v), np.uint32), np.empty(len(v), np.uint32)
-            size = _chosen_entries(rows, choice, begin, end)
-            order, bounds = grouped(self._order, *strong_components(begin, end, rows.successor))
-            del begin, end
-            space = self._workspace(int(np.diff(bounds).max()), size)
+            order, bounds, size = self._blocks(rows, discount, choice)
+            space = self._workspace(int(np.diff(bounds).max()), size, rows)
             arrays = (v, choice, proper, order, bounds, self._position, *space, self._setting)
             effort, ends, solved = self._watch.run(
-                size, _solve_blocks, rows, discount, shrink, target, *arrays
+                size * self._setting.steps, _solve_blocks, rows, discount, shrink, target, *arrays
             )
             work += effort + 4 * size
+            # Finding the blocks can cost more than solving them. Skip it while one is large and easily solved.
+            self._whole = int(np.diff(bounds).max()) > max(len(order) // 4, 5_000) and effort < _EASY * size
             if ends and (solved or self._watch.stopped or not self._climb(rows)):
                 break
         return work
+
+    def _blocks(self, rows: Rows, discount: float, choice: Indices) -> tuple[Indices, Indices, int]:
+        """The states block by block, where each block begins, and the number of the policy's transitions."""
+        begin, end = np.empty(len(choice), np.uint32), np.empty(len(choice), np.uint32)
+        size = _chosen_entries(rows, choice, begin, end)
+        if self._whole and (
+            discount < 1 or _descends(self._order, begin, end, rows.successor, rows.terminal.copy())
+        ):
+            return self._order, np.array([0, len(self._order)], np.uint32), size
+        return *grouped(self._order, *strong_components(begin, end, rows.successor)), size
 
     def _climb(self, rows: Rows) -> bool:
         """Move to a stronger setting, and keep it for later policies. False if there is none."""
@@ -84,14 +97,19 @@ class Evaluator:
         self._setting = _LADDER[self._rung]
         if self._rung == _DISSECT and (found := low_fill_order(rows, self._order)):
             self._order, self._room = found
-            self._setting, self._space = Setting(0.0, 0.0, self._setting.steps), None
+            self._setting = Setting(0.0, 0.0, self._setting.steps)
+        self._space = None
         return True
 
-    def _workspace(self, states: int, entries: int) -> tuple[Block, Factor, Floats]:
+    def _workspace(self, states: int, entries: int, rows: Rows) -> tuple[Block, Factor, Floats]:
         # Pages that are never written cost nothing, so generous sizes are cheap.
         if self._space is None or len(self._space[0].leak) < states or len(self._space[0].column) < entries:
             n, m = min(2 * states, len(self._position)), entries + entries // 4
             room = min(_FILL * m + self._room, 2**32 - 1)
+            if rows.nbytes > LARGE and self._rung < _DISSECT:
+                # Fill only as far as keeps the whole solve within the size of the model.
+                affordable = (rows.nbytes - _PER_STATE * rows.n_states - 12 * entries) // 12
+                room = min(room, max(affordable, m))
             self._space = None
             block = Block(np.empty(n + 1, np.uint32), np.empty(m, np.uint32), np.empty(m), np.empty(n))
             offsets, seen, queue = (np.empty(size, np.uint32) for size in (2 * n + 1, n, n))
@@ -112,6 +130,18 @@ def _chosen_entries(rows: Rows, choice: Indices, begin: Indices, end: Indices) -
     return size
 
 
+@kernel
+def _descends(order: Indices, begin: Indices, end: Indices, successor: Indices, ends: Mask) -> bool:
+    """Whether each state leads to an earlier or a terminal one, which shows that the policy ends."""
+    for i in range(len(order)):
+        s = order[i]
+        for k in range(begin[s], end[s]):
+            ends[s] |= ends[successor[k]]
+        if not ends[s]:
+            return False
+    return True
+
+
 @inlined
 def _gather(
     rows: Rows, discount: float, v: Floats, choice: Indices, states: Indices, base: int, position: Indices,
@@ -122,6 +152,7 @@ def _gather(
     block.offsets[0] = 0
     for i in range(len(states)):
         s = states[i]
+        read_ahead(rows, states, i, choice, False)
         row = unsigned(rows.first[s]) + choice[s]
         outside = leaving = 0.0
         for k in range(rows.offsets[row], rows.offsets[row + unsigned(1)]):

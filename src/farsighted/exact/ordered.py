@@ -7,12 +7,11 @@ import numpy as np
 from farsighted._core.arrays import Floats, Indices, Mask, spans
 from farsighted._core.watch import Watch
 from farsighted.exact.bellman import sweep
-from farsighted.exact.linear import ELIMINATED, Evaluator
+from farsighted.exact.linear import ELIMINATED, LARGE, Evaluator
 from farsighted.model.components import grouped
 from farsighted.model.graph import Graph
 from farsighted.model.rows import Rows
 
-_COPIED_UP_TO = 100_000_000  # bytes: a copy of the model laid out in order is swept three times as fast
 _SLICE = 1 << 18  # states swept between looks at the clock
 _HASTE = 1e-9
 _DAWDLING = 1e6  # steps
@@ -29,7 +28,8 @@ class Ordered:
         self.order = self._order = _outward(graph, rows, merit)
         self._given, self._rows, self._discount, self._watch = rows, rows, discount, watch
         self._states: Indices | slice = slice(None)
-        if rows.nbytes <= _COPIED_UP_TO:
+        graph.forget()
+        if rows.nbytes <= LARGE:  # a copy laid out in order is swept about three times as fast
             self._states = np.concatenate([self._order, np.flatnonzero(rows.terminal).astype(np.uint32)])
             self._rows = rows.renumbered(self._states)
             self._order = np.arange(len(self._order), dtype=np.uint32)

@@ -133,7 +133,7 @@ def _direction(search: Search, target: float, room: float, own: bool) -> Floats 
 
 
 def _limit_coarsely(rows: Rows, discount: float, answer: Answer) -> None:
-    """Bounds that need no values: a sum of rewards of one sign has that sign, and a last prize comes once."""
+    """Bounds that need no values: a sum of rewards of one sign has that sign; a last prize comes once."""
     live = rows.live()
     if (rows.reward >= rows.errors())[live].all():
         np.maximum(answer.lower, 0, out=answer.lower)

@@ -38,7 +38,7 @@ def _until_any_miss(graph: Graph, goal: Mask, request: Request) -> Answer:
     bound, avoiding = graph.shun(goal, live & ~graph.rows_of(waits))
     misses = graph.attract(~bound, live)
     taken = np.where(misses.via == NOWHERE, rows.first[:-1], misses.via)
-    graph.one_row_each((avoiding | (live & ~graph.incoming.moves)) & graph.rows_of(~bound), taken)
+    graph.rows.one_each((avoiding | (live & ~graph.incoming.moves)) & graph.rows_of(~bound), taken)
     return _finite_part(graph, live, misses.reached, np.zeros(len(goal), np.bool_), taken, request)
 
 
@@ -55,7 +55,7 @@ def _without_free_cycles(graph: Graph, goal: Mask | None, request: Request) -> A
             graph, graph.rows.terminal if goal is None else goal, goal is None, request
         )
         taken: Any = rows.first[:-1] + answer.choice
-        graph.one_row_each(free.inner, taken)
+        rows.one_each(free.inner, taken)
         answer.choice = taken - rows.first[:-1]
         return answer
     zeros = np.zeros(rows.n_states)

@@ -1,7 +1,6 @@
 """What can and must happen in a model, whatever the sizes of its probabilities."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -41,20 +40,27 @@ class Graph:
     def __init__(self, rows: Rows, tick: Callable[[], None] = lambda: None) -> None:
         self.rows = rows
         self._tick = tick  # called between the rounds of a long analysis, which it may end by raising
+        self._kept: list[Incoming] = []  # shared with the graphs that `with_rows` makes
 
-    @cached_property
+    @property
     def incoming(self) -> Incoming:
-        rows = self.rows
-        sizes = (rows.n_states + 2, len(rows.successor), len(rows.reward))
-        offsets, row, owner = (np.zeros(size, np.uint32) for size in sizes)
-        moves = np.zeros(len(rows.reward), np.bool_)
-        _reverse(rows, offsets, row, owner, moves)
-        return Incoming(offsets[:-1], row, owner, moves)
+        if not self._kept:
+            rows = self.rows
+            sizes = (rows.n_states + 2, len(rows.successor), len(rows.reward))
+            offsets, row, owner = (np.zeros(size, np.uint32) for size in sizes)
+            moves = np.zeros(len(rows.reward), np.bool_)
+            _reverse(rows, offsets, row, owner, moves)
+            self._kept.append(Incoming(offsets[:-1], row, owner, moves))
+        return self._kept[0]
+
+    def forget(self) -> None:
+        """Free the reversed transitions. They are worked out again if needed."""
+        self._kept.clear()
 
     def with_rows(self, rows: Rows) -> "Graph":
         """The graph of the same transitions with other rewards or terminal states."""
         other = Graph(rows, self._tick)
-        other.incoming = self.incoming
+        other._kept = self._kept
         return other
 
     def states_of(self, chosen: Mask) -> Mask:
@@ -65,11 +71,6 @@ class Graph:
 
     def rows_of(self, states: Mask) -> Mask:
         return np.repeat(states, np.diff(self.rows.first))
-
-    def one_row_each(self, chosen: Mask, into: Indices) -> None:
-        """For each state that owns `chosen` rows, put the first of them in `into`."""
-        found = np.flatnonzero(chosen)[::-1]
-        into[self.incoming.owner[found]] = found
 
     def attract(self, targets: Mask, usable: Mask) -> Attraction:
         """The states from which the targets can be reached."""

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from farsighted._core.arrays import Floats, Indices, Integers, Mask, frozen, signed, spans, starts, unsigned
-from farsighted._core.jit import inlined, kernel
+from farsighted._core.jit import inlined, kernel, prefetch
 from farsighted._core.threads import spread, threads_for
 
 
@@ -49,6 +49,12 @@ class Rows(NamedTuple):
     def live(self) -> Mask:
         """The rows that can be taken."""
         return np.repeat(~self.terminal, np.diff(self.first)) & (self.reward > -np.inf)
+
+    def one_each(self, chosen: Mask, into: Indices) -> None:
+        """For each state that owns `chosen` rows, put the first of them in `into`."""
+        counts = starts(chosen)[self.first]
+        owns = counts[:-1] < counts[1:]
+        into[owns] = np.flatnonzero(chosen)[counts[:-1][owns]]
 
     def errors(self) -> Floats:
         """`reward_error`, with one number for every row."""
@@ -118,6 +124,27 @@ def _lay_out(old: Indices, chosen: Indices, offsets: Indices) -> int:
         size += signed(old[chosen[i] + unsigned(1)] - old[chosen[i]])
         offsets[i + 1] = size
     return size
+
+
+@inlined
+def read_ahead(rows: Rows, order: Indices, i: int, choice: Indices, whole: bool) -> None:
+    """Start fetching what the states soon after order[i] need: all their rows if `whole`, else the chosen.
+
+    Each address depends on the one before, so the three levels are asked for at three distances.
+    """
+    if i + 24 < len(order):
+        far, middle, near = order[i + 24], order[i + 16], order[i + 8]
+        prefetch(rows.first, far)
+        prefetch(choice, far)
+        row = signed(rows.first[middle]) + (0 if whole else signed(choice[middle]))
+        prefetch(rows.offsets, row)
+        prefetch(rows.reward, row)
+        row = signed(rows.first[near]) + (0 if whole else signed(choice[near]))
+        begin = signed(rows.offsets[row])
+        end = min(signed(rows.offsets[signed(rows.first[near + 1]) if whole else row + 1]), begin + 64)
+        for k in range(begin, end + 7, 8):
+            prefetch(rows.probability, k)
+            prefetch(rows.successor, k)
 
 
 @inlined
