@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from farsighted._core.arrays import EPSILON, Floats, Indices, signed, unsigned
-from farsighted._core.jit import inlined, kernel, prefetch
+from farsighted._core.jit import inlined, kernel, prefetch, summing_kernel
 from farsighted.model.rows import Rows, read_ahead
 
 _TIE = 4 * EPSILON  # a state keeps its action unless another is better by more than rounding
@@ -13,11 +13,16 @@ _FLOAT32_DOWN = 1 - 2.0**-22
 
 
 @inlined
-def _lookahead(rows: Rows, row: Any, discount: float, v: Floats) -> float:
+def _lookahead(rows: Rows, row: Any, discount: float, v: Floats, ascending: bool) -> float:
     """The Bellman backup of one row: r + discount * E v(next)."""
     one, two = unsigned(1), unsigned(2)
     k, end = unsigned(rows.offsets[row]), unsigned(rows.offsets[row + one])
     even = odd = 0.0  # two sums, so that each addition need not wait for the last
+    if ascending and k + one < end and rows.successor[end - one] - rows.successor[k] == end - k - one:
+        lowest = unsigned(rows.successor[k])  # the row is a run of states, so needs no indices
+        for i in range(end - k):
+            even += rows.probability[k + i] * v[lowest + i]
+        k = end
     while k + one < end:
         even += rows.probability[k] * v[rows.successor[k]]
         odd += rows.probability[k + one] * v[rows.successor[k + one]]
@@ -27,10 +32,10 @@ def _lookahead(rows: Rows, row: Any, discount: float, v: Floats) -> float:
     return rows.reward[row] + discount * (even + odd)
 
 
-@kernel
+@summing_kernel
 def backup(
     rows: Rows, discount: float, drift: float, v: Floats, out: Floats, choice: Indices, due: Any,
-    begin: int, end: int,
+    ascending: bool,    begin: int, end: int,
 ) -> tuple[float, float, int]:  # fmt: skip
     """out = max over actions. Returns the least and greatest change, and how many choices changed.
 
@@ -43,11 +48,11 @@ def backup(
         if not rows.terminal[s]:
             top = unsigned(rows.first[s])
             kept = pick = top + choice[s]
-            best = held = out[s] if len(due) else _lookahead(rows, kept, discount, v)
+            best = held = out[s] if len(due) else _lookahead(rows, kept, discount, v, ascending)
             for row in range(top, unsigned(rows.first[s + unsigned(1)])):
                 if row == kept or (len(due) > 0 and due[row] > drift):
                     continue
-                q = _lookahead(rows, row, discount, v)
+                q = _lookahead(rows, row, discount, v, ascending)
                 if len(due):
                     due[row] = (drift + (best - q)) * _FLOAT32_DOWN
                 pick = row if q > best else pick
@@ -60,16 +65,24 @@ def backup(
     return low, high, switched
 
 
-@kernel
+@summing_kernel
 def follow(
-    rows: Rows, discount: float, v: Floats, out: Floats, choice: Indices, pace: float, begin: int, end: int
+    rows: Rows,
+    discount: float,
+    v: Floats,
+    out: Floats,
+    choice: Indices,
+    pace: float,
+    ascending: bool,
+    begin: int,
+    end: int,
 ) -> tuple[float, float]:
     """Move `pace` of the way to the policy's backup. Returns the least and greatest residual."""
     low, high = np.inf, -np.inf
     for s in range(unsigned(begin), unsigned(end)):
         change = 0.0
         if not rows.terminal[s]:
-            change = _lookahead(rows, unsigned(rows.first[s]) + choice[s], discount, v) - v[s]
+            change = _lookahead(rows, unsigned(rows.first[s]) + choice[s], discount, v, ascending) - v[s]
         out[s] = v[s] + pace * change
         low, high = min(low, change), max(high, change)
     return low, high
@@ -124,3 +137,17 @@ def sweep(
         if abs(best - old) > 2 * _TIE * abs(best):
             largest = max(largest, abs(best - old))
     return largest, switched
+
+
+@kernel
+def count_descents(rows: Rows, begin: int, end: int) -> int:
+    """How often a row's successor is not above the one before it."""
+    low, high, descents = unsigned(rows.first[begin]), unsigned(rows.first[end]), 0
+    start, one = unsigned(rows.offsets[low]), unsigned(1)
+    for k in range(start + one, unsigned(rows.offsets[high])):
+        descents += rows.successor[k] <= rows.successor[k - one]
+    for row in range(low, high):
+        k = unsigned(rows.offsets[row])
+        if start < k < rows.offsets[row + one]:
+            descents -= rows.successor[k] <= rows.successor[k - one]
+    return descents

@@ -8,7 +8,7 @@ import numpy as np
 from farsighted._core.arrays import EPSILON, Floats, Indices
 from farsighted._core.threads import spread
 from farsighted._core.watch import Watch
-from farsighted.exact.bellman import backup, follow
+from farsighted.exact.bellman import backup, count_descents, follow
 from farsighted.exact.linear import Evaluator
 from farsighted.exact.packed import Packed
 from farsighted.model.rows import Rows
@@ -16,6 +16,8 @@ from farsighted.model.rows import Rows
 _DAMPED = 0.75  # a pace below 1 breaks the rhythm of a periodic chain
 _BUDGET = 60  # about what ordering the states and solving in order would cost, in full backups
 _NARROW = 0.1  # a policy whose rows are at most this share of the model
+_LONG = 32  # transitions in a row
+_TRAIL = 8  # sweeps between extrapolations
 _EVALUATION = 100  # about what solving a policy's equations costs, in sweeps under the policy
 
 
@@ -29,6 +31,8 @@ class Jacobi:
         self._pace = 1.0
         # With many actions, it pays to pack the policy's rows and to pass over the hopeless ones.
         self._wide = len(rows.reward) >= 3 * len(v) and len(rows.successor) >= 4 * len(rows.reward)
+        long = len(rows.successor) >= _LONG * len(rows.reward)
+        self._ascending = long and not any(spread(count_descents, self._cuts, rows))
         self._packed: Packed | None = None
         self._due, self._drift, self._seen = np.zeros(0, np.float32), 0.0, v
 
@@ -102,7 +106,7 @@ class Jacobi:
             self._sweep_policy(1.0)
         elif not self.v.any():
             rows = rows.but(offsets=np.zeros(len(rows.offsets), np.uint32))  # only the rewards count as yet
-        arrays = self.v, self._spare, self.choice, self._due
+        arrays = self.v, self._spare, self.choice, self._due, self._ascending
         found = spread(backup, self._cuts, rows, self.discount, self._drift, *arrays)
         span, switched = self._advance(found), sum(part[2] for part in found)
         if self._packed is not None and switched:
@@ -111,13 +115,11 @@ class Jacobi:
         return span, switched
 
     def _sweep_policy(self, pace: float) -> list[tuple[float, float]]:
-        if (packed := self._packed) is None:
-            return spread(
-                follow, self._cuts, self.rows, self.discount, self.v, self._spare, self.choice, pace
-            )
-        return spread(
-            follow, packed.cuts, packed.rows, self.discount, self.v, self._spare, packed.choice, pace
+        packed = self._packed
+        rows, choice, cuts = (
+            (packed.rows, packed.choice, packed.cuts) if packed else (self.rows, self.choice, self._cuts)
         )
+        return spread(follow, cuts, rows, self.discount, self.v, self._spare, choice, pace, self._ascending)
 
     def _follow(
         self, span: float, goal: float, target: float, cost: float, passing: bool
@@ -127,7 +129,8 @@ class Jacobi:
             self._packed = Packed(self.rows)
             self._packed.update(self.choice)
             self._due, self._seen = np.zeros(len(self.rows.reward), np.float32), self.v.copy()
-        spans = [span]
+        spans, extrapolating = [span], cost <= _NARROW
+        trail = np.empty((_TRAIL, len(self.v) if extrapolating else 0))
         while spans[-1] > goal and not self._watch.tick():
             done = len(spans) - 1
             if done and done % 4 == 0:
@@ -135,15 +138,33 @@ class Jacobi:
                 needed = (
                     math.log(target / spans[-1]) / math.log(rate) if rate < 1 and target > 0 else math.inf
                 )
-                if rate > 0.8 and self._pace == 1 and cost > _NARROW:
+                if rate > 0.8 and self._pace == 1 and not extrapolating:
                     self._pace = _DAMPED
                     break
-                if done >= min(8, 2 / cost) and needed > (_EVALUATION if cost <= _NARROW else _BUDGET / cost):
+                if (
+                    (done > _TRAIL and needed > _EVALUATION)
+                    if extrapolating
+                    else (done >= min(8, 2 / cost) and needed * cost > _BUDGET)
+                ):
                     return done, needed
                 if passing and done * cost > 4:
                     break
+            if extrapolating and done and done % _TRAIL == 0:
+                self._extrapolate(trail)
             spans.append(self._advance(self._sweep_policy(self._pace)))
+            if extrapolating:
+                trail[done % _TRAIL] = self.v
         return len(spans) - 1, 0.0
+
+    def _extrapolate(self, trail: Floats) -> None:
+        """Jump to the mix of the latest values whose residual is least (reduced rank extrapolation)."""
+        steps = trail[1:] - trail[:-1]
+        if not self.rows.terminal.any():
+            steps -= steps.mean(axis=1, keepdims=True)
+        products = steps @ steps.T
+        if 1e-200 < (size := products.trace()) < math.inf:
+            weights = np.linalg.solve(products / size + 1e-13 * np.eye(len(steps)), np.ones(len(steps)))
+            self.v += weights / weights.sum() @ (trail[1:] - self.v)
 
     def _advance(self, found: list[Any]) -> float:
         self.v, self._spare = self._spare, self.v

@@ -45,6 +45,7 @@ class Evaluator:
         self._rung, self._room = 0, min(_ROOM, n_states**2)
         self._setting = _LADDER[0]
         self._space: tuple[Block, Factor, Floats] | None = None
+        self.iterated = False  # whether the last evaluation was inexact
         self._whole = False
         self.exhausted = False  # whether every preconditioner has been tried, and found wanting
 
@@ -68,10 +69,10 @@ class Evaluator:
             order, bounds, size = self._blocks(rows, discount, choice)
             space = self._workspace(int(np.diff(bounds).max()), size, rows)
             arrays = (v, choice, proper, order, bounds, self._position, *space, self._setting)
-            effort, ends, solved = self._watch.run(
+            effort, ends, solved, self.iterated = self._watch.run(
                 size * self._setting.steps, _solve_blocks, rows, discount, shrink, target, *arrays
             )
-            work += effort + 4 * size
+            work += effort + 4 * size + 40 * (len(bounds) - 1)
             # Finding the blocks can cost more than solving them. Skip it while one is large and easily solved.
             self._whole = int(np.diff(bounds).max()) > max(len(order) // 4, 5_000) and effort < _EASY * size
             if ends and (solved or self._watch.stopped or not self._climb(rows)):
@@ -174,10 +175,12 @@ def _solve_blocks(
     rows: Rows, discount: float, shrink: float, target: float, v: Floats, choice: Indices, proper: Indices,
     order: Indices, bounds: Indices, position: Indices, block: Block, factor: Factor, vectors: Floats,
     setting: Setting, stop: Mask,
-) -> tuple[int, bool, bool]:  # fmt: skip
-    """Returns the work done, whether the policy ends (if not, it is changed), and whether all went well."""
+) -> tuple[int, bool, bool, bool]:  # fmt: skip
+    """Returns the work done, whether the policy ends (if not, it is changed), whether every block reached
+    its goal, and whether any needed iteration.
+    """
     x, r, b = vectors[0], vectors[1], vectors[7]
-    work, ends, solved = 0, True, True
+    work, ends, solved, iterated = 0, True, True, False
     for i in range(len(order)):
         position[order[i]] = i
     for part in range(len(bounds) - 1):
@@ -215,7 +218,7 @@ def _solve_blocks(
             for i in range(n):
                 v[states[i]] = x[i]
         else:
-            goal = max(target, shrink * worst)
+            goal, iterated = max(target, shrink * worst), True
             close, taken = bicgstab(block, factor, n, goal, setting.steps, vectors, stop)
             solved, steps, worse = solved and close, steps + taken, 0
             for i in range(n):
@@ -223,4 +226,4 @@ def _solve_blocks(
             for i in range(n if worse == 0 else 0):
                 v[states[i]] += x[i]
         work += steps * (signed(block.offsets[n]) + signed(factor.offsets[2 * n]) + 2 * n)
-    return work, ends, solved
+    return work, ends, solved, iterated

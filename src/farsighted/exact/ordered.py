@@ -13,6 +13,7 @@ from farsighted.model.graph import Graph
 from farsighted.model.rows import Rows
 
 _SLICE = 1 << 18  # states swept between looks at the clock
+_ONE_WAY = 100  # sweeps, after which the order is suspect, and every second sweep runs against it
 _HASTE = 1e-9
 _DAWDLING = 1e6  # steps
 _LOOSE, _EXACT = 0.03, 1e-12  # the factors by which an evaluation may cut the residual
@@ -40,6 +41,8 @@ class Ordered:
             discount == 1 and rows.n_states > ELIMINATED and bool((rows.live() & (rows.reward >= 0)).any())
         )
         self.dawdled = False
+        self._sweeps = 0
+        self.residual = math.inf  # of the last sweep; 0 if rounding explains it all
 
     def guess(self, v: Floats | None = None, choice: Indices | None = None) -> None:
         """Sweep once from unknown values, for a policy that ends, and if wanted, a first guess."""
@@ -84,6 +87,7 @@ class Ordered:
         while not self._watch.stopped and (ceiling == math.inf or v.max() <= ceiling):
             change, switched = self._sweep(v, choice, target / 4)
             self._watch.swept(change, target)
+            self.residual = change
             if change <= target and (
                 not exact or change == 0 or (best < math.inf and not switched) or stalls
             ):
@@ -103,20 +107,21 @@ class Ordered:
                 shrink, stalls, height = max(shrink * 1e-5, _EXACT), 0, -math.inf
             before = v.copy() if self.wary else v
             credit = self._evaluate(v, choice, shrink if switched else min(shrink, 1e-4), target)
-            if self.wary and not np.abs(v - before).max() <= _DAWDLING * change:
+            if self.wary and self._evaluator.iterated and not np.abs(v - before).max() <= _DAWDLING * change:
                 v[:], self.dawdled = before, True
                 return False
             last = 0.0
         return False
 
     def _sweep(self, v: Floats, choice: Indices, slack: float) -> tuple[float, int]:
-        change, switched = 0.0, 0
-        for begin in range(0, len(self._order), _SLICE):
+        change, switched, order = 0.0, 0, self._order
+        self._sweeps += 1
+        if self._sweeps > _ONE_WAY and self._sweeps % 2:
+            order = order[::-1].copy()
+        for begin in range(0, len(order), _SLICE):
             if begin and self._watch.tick():
                 return math.inf, switched
-            part = sweep(
-                self._rows, self._discount, v, choice, self._order[begin : begin + _SLICE], slack, 0.0
-            )
+            part = sweep(self._rows, self._discount, v, choice, order[begin : begin + _SLICE], slack, 0.0)
             change, switched = max(change, part[0]), switched + part[1]
         return change, switched
 

@@ -24,6 +24,8 @@ def prove(search: Search, request: Request, depth: int = 0) -> Answer:
     if request.estimate:
         search.advance(target)
         return Answer(search.v, search.v.copy(), search.v.copy(), search.choice)
+    if depth:
+        target *= 1e-9  # it was the number of steps that made refinement necessary
     best: Answer | None = None
     for _ in range(_ROUNDS):
         before = watch.sweeps
@@ -39,9 +41,9 @@ def prove(search: Search, request: Request, depth: int = 0) -> Answer:
             and (excess < math.inf or watch.sweeps - before < 3)
         )
         best = answer if best is None else _closer(best, answer, request)
-        if watch.stopped or not moving or settled:
+        if watch.stopped or not moving or settled or search.residual == 0:
             break
-        target *= max(0.25 / excess, 1e-4)
+        target = min(target, search.residual) * max(0.25 / excess, 1e-4)
     assert best is not None
     if (
         depth < _REFINEMENTS
@@ -92,7 +94,7 @@ def _certify(search: Search, request: Request, target: float) -> Answer:
         _tighten(answer, search, _direction(search, target, float(room.max()), False))
     if lacks(v - answer.lower, 0.75):
         _tighten(answer, search, _direction(search, target, math.inf, True))
-    if discount == 1 and lacks(answer.upper - v, 0.75) and (v - answer.lower <= room / 4).all():
+    if discount == 1 and lacks(answer.upper - v, 1e3) and (v - answer.lower <= room / 4).all():
         upper = terraced(rows, v, 0.7 * room, float(answer.upper.max()), search.order, request.watch)
         if upper is not None:
             np.minimum(

@@ -49,6 +49,11 @@ class Search:
         """The states that act, in the best order known for sweeping them."""
         return self._ordered.order if self._ordered else np.flatnonzero(~self.rows.terminal).astype(np.uint32)
 
+    @property
+    def residual(self) -> float:
+        """The largest residual left, if that is known; 0 if rounding explains them all."""
+        return self._ordered.residual if self._ordered else math.inf
+
     def branch(self, rows: Rows, discount: float | None = None) -> "Search":
         """A search for other rewards on the same transitions, from zero values and the present policy."""
         other = copy.copy(self)

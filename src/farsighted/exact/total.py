@@ -59,7 +59,10 @@ def _without_free_cycles(graph: Graph, goal: Mask | None, request: Request) -> A
         answer.choice = taken - rows.first[:-1]
         return answer
     zeros = np.zeros(rows.n_states)
-    merged = Collapsed(graph, free, zeros if goal is None else zeros - np.inf, zeros)
+    may_stop = np.full(rows.n_states, goal is None)
+    if (rows.reward >= rows.errors())[live].all():  # then leaving is never worse than stopping
+        may_stop &= ~np.isin(free.label, free.label[graph.states_of(live & ~free.inner)])
+    merged = Collapsed(graph, free, np.where(may_stop, 0.0, -np.inf), zeros)
     targets = merged.rows.terminal.copy()
     if goal is not None:
         targets[merged.node[rows.terminal & ~goal]] = False
