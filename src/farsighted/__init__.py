@@ -18,15 +18,25 @@ if TYPE_CHECKING:
     from farsighted.formats.transitions import from_table as from_table
     from farsighted.model.mdp import MDP as MDP
     from farsighted.model.policy import Policy as Policy
+    from farsighted.problem.delay import Delay as Delay
+    from farsighted.problem.delay import race as race
+    from farsighted.problem.draws import Draws as Draws
+    from farsighted.problem.problem import Problem as Problem
     from farsighted.verbs.evaluate import evaluate as evaluate
     from farsighted.verbs.files import load as load
     from farsighted.verbs.files import load_policy as load_policy
     from farsighted.verbs.files import save as save
+    from farsighted.verbs.from_problem import from_problem as from_problem
     from farsighted.verbs.results import Evaluation as Evaluation
     from farsighted.verbs.results import Solution as Solution
     from farsighted.verbs.solve import solve as solve
 
 _HOMES = {
+    "Problem": "problem.problem",
+    "Delay": "problem.delay",
+    "race": "problem.delay",
+    "Draws": "problem.draws",
+    "from_problem": "verbs.from_problem",
     "Error": "_core.errors",
     "Interrupted": "_core.errors",
     "ModelError": "_core.errors",

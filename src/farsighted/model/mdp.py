@@ -33,6 +33,7 @@ class MDP:
     groups: dict[str, Indices]
     objective: Objective
     transition_reward: Floats | None  # kept where rewards were given per transition
+    folded = 0.0  # for the model of a `Problem`: the most probability that any one step had moved in from a tail
 
     def __init__(
         self,

@@ -6,19 +6,24 @@ from typing import Any
 
 from farsighted._core.errors import ModelError
 from farsighted.model.mdp import MDP
+from farsighted.problem.problem import Problem
 
 
 def as_model(problem: Any) -> MDP:
-    """An MDP as it is, or the model of a Gymnasium environment."""
+    """An MDP as it is, or the model of a problem or a Gymnasium environment."""
     if isinstance(problem, MDP):
         return problem
+    if isinstance(problem, Problem):
+        from farsighted.verbs.from_problem import from_problem
+
+        return from_problem(problem)
     gymnasium = sys.modules.get("gymnasium")  # whoever holds an environment has imported it
     if gymnasium and isinstance(problem, gymnasium.Env):
         from farsighted.formats.gym import from_gymnasium
 
         return from_gymnasium(problem)
     raise ModelError(
-        f"Expected an fs.MDP or a Gymnasium environment, not {type(problem).__name__}. {_advice(problem)}"
+        f"Expected an fs.Problem, an fs.MDP or a Gymnasium environment, not {type(problem).__name__}. {_advice(problem)}"
     )
 
 

@@ -1,0 +1,269 @@
+"""Call a problem's methods, check what they give, and say where they went wrong."""
+
+import dataclasses
+import math
+import random
+from collections import Counter
+from itertools import islice
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from farsighted._core.arrays import EPSILON
+from farsighted._core.errors import Error, ModelError
+from farsighted._core.jit import inlined
+from farsighted.problem.branches import Branches, Continuous, Erratic
+from farsighted.problem.delay import wait_and_flow
+from farsighted.problem.draws import Draws
+from farsighted.problem.problem import Problem
+
+MAX_ACTIONS = 1_000_000  # of one state
+MAX_REWARD = 1e150
+_NONE = object()
+
+
+class Row(NamedTuple):
+    """All that one action may lead to."""
+
+    successors: list[Any]
+    chances: list[float]
+    reward: float  # its mean, not counting flows
+    error: float  # how far rounding may have moved that
+    waits: list[float] | None  # by successor, as `wait_and_flow` gives them; None if no duration was given
+    flows: list[float] | None
+    moved: float  # the mass folded in from tails
+
+
+class Dynamics:
+    """One thread's way to a problem."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.branches = Branches()
+
+    def terminal(self, state: Any) -> bool:
+        try:
+            return bool(self.problem.terminal(state))
+        except Exception as error:
+            raise self.fault(error, "terminal", state) from _cause(error)
+
+    def actions(self, state: Any) -> list[Any]:
+        """The actions of a state that is not terminal: at least one, and all different."""
+        try:
+            given = self.problem.actions(state)
+            if isinstance(given, str) or not hasattr(given, "__iter__"):
+                raise _Unfit(f"it must give a list, range or other collection of actions, not {given!r}")
+            actions = list(
+                islice(given.tolist() if isinstance(given, np.ndarray) else given, MAX_ACTIONS + 1)
+            )
+            if len(actions) > MAX_ACTIONS:
+                raise _Unfit(f"it gave over {MAX_ACTIONS:,} actions, which is the limit")
+            if not actions:
+                raise _Unfit(
+                    "it gave no action. If everything ends there, say so in a method terminal(self, s)"
+                )
+            if isinstance(given, range):
+                return actions
+            for action in actions:
+                check_label(action, "an action")
+            if len(set(actions)) < len(actions):
+                twice = next(action for action, count in Counter(actions).items() if count > 1)
+                raise _Unfit(f"it lists {twice!r} twice")
+            # A set's order changes from run to run.
+            return sorted(actions, key=_sortable) if isinstance(given, set | frozenset) else actions
+        except Exception as error:
+            raise self.fault(error, "actions", state) from _cause(error)
+
+    def start(self, rng: Draws) -> Any:
+        """One first state."""
+        try:
+            return check_label(self.problem.start(rng), "a state")
+        except Exception as error:
+            raise self.fault(error, "start") from _cause(error)
+
+    def step(self, state: Any, action: Any, rng: Draws) -> tuple[Any, float, tuple[float, float] | None]:
+        """One next state, its reward, and its wait and flow if it has a duration. The state is not checked."""
+        try:
+            return _parts(self.problem.step(state, action, rng))
+        except Exception as error:
+            raise self.fault(error, "step", state, action) from _cause(error)
+
+    def starts(self) -> dict[Any, float]:
+        """The probability of each first state."""
+        found: dict[Any, float] = {}
+        try:
+            for chance, state in self.branches.walk(self.problem.start):
+                found[state] = found.get(check_label(state, "a state"), 0.0) + chance
+        except Exception as error:
+            raise self.fault(error, "start") from _cause(error)
+        total = math.fsum(found.values())
+        return {state: chance / total for state, chance in found.items()}
+
+    def row(self, state: Any, action: Any) -> Row:
+        """Every outcome of `step`, merged where the next state and the wait are the same."""
+        chances: dict[Any, float] = {}
+        flows: dict[Any, float] = {}
+        mass = total = size = 0.0
+        lowest, highest, count = math.inf, -math.inf, 0
+        try:
+            for chance, result in self.branches.walk(self.problem.step, state, action):
+                if type(result) is tuple and len(result) == 2 and type(result[1]) in _PLAIN and not flows:
+                    key, reward = result
+                else:
+                    key, reward, timing = _parts(result)
+                    if timing is not None and not flows:  # the earlier outcomes took one unit of time
+                        chances = {(after, 1.0): p for after, p in chances.items()}
+                        flows = {_NONE: 0.0}
+                    if flows:
+                        wait, flow = timing or (1.0, 0.0)
+                        key = check_label(key, "a state"), wait
+                        flows[key] = flows.get(key, 0.0) + chance * flow
+                try:
+                    chances[key] = chances.get(key, 0.0) + chance
+                except TypeError:
+                    check_label(key, "a state")
+                    raise
+                if not lowest <= reward <= highest:
+                    _check_reward(reward)
+                    lowest, highest = min(lowest, reward), max(highest, reward)
+                mass, total, size, count = (
+                    mass + chance,
+                    total + chance * reward,
+                    size + chance * abs(reward),
+                    count + 1,
+                )
+            if not chances:
+                raise _Unfit("it never returns: it goes on drawing")
+        except Exception as error:
+            raise self.fault(error, "step", state, action) from _cause(error)
+        mean, rounding = mean_reward(total, size, mass, count, lowest, highest)
+        shares, moved = [p / mass for p in chances.values()], self.branches.moved
+        if not flows:
+            return Row(list(chances), shares, mean, rounding, None, None, moved)
+        means = [flows.get(key, 0.0) / p for key, p in chances.items()]
+        return Row(
+            [key[0] for key in chances], shares, mean, rounding, [key[1] for key in chances], means, moved
+        )
+
+    def check_repeatable(self, state: Any, action: Any, row: Row) -> None:
+        """Refuse a `step` that gives something other than `row` when called again."""
+        if self.row(state, action) != row:
+            for after in row.successors:
+                self.check_state(after, state, action)
+            raise self.fault(Erratic(), "step", state, action)
+
+    def check_state(self, after: Any, state: Any, action: Any) -> None:
+        """Refuse a next state that cannot be told apart from others."""
+        try:
+            check_label(after, "a state")
+        except _Unfit as error:
+            raise self.fault(error, "step", state, action) from None
+
+    def fault(self, error: Exception, method: str, state: Any = _NONE, action: Any = _NONE) -> Error:
+        """An error that names the method, state and action."""
+        where = f"{type(self.problem).__name__}.{method}"
+        where += "" if state is _NONE else f", in state {state!r:.300}"
+        where += "" if action is _NONE else f" with action {action!r:.100}"
+        where += "" if state is _NONE else ","
+        if isinstance(error, Continuous):
+            hint = " For a yes or a no, rng.bernoulli(p) can be solved." if str(error) == "random" else ""
+            return Continuous(
+                f"{where} makes a continuous draw, rng.{error}, so the problem cannot be solved exactly. "
+                f"Use fs.learn to find a policy, and fs.evaluate to simulate one.{hint}"
+            )
+        if isinstance(error, Erratic):
+            return Erratic(
+                f"{where} does not depend on its arguments alone. All draws must come from `rng`, not from "
+                "`random` or `numpy.random`, and all that it remembers must be in the state."
+            )
+        if isinstance(error, _Unfit):
+            return ModelError(f"{where.removesuffix(',')}: {error}.")
+        if isinstance(error, Error):
+            return type(error)(*error.args) if type(error) in (Error, ModelError) else error
+        return ModelError(f"{where} raised {type(error).__name__}: {error}")
+
+
+class _Unfit(Exception):
+    """What a method gave cannot be used."""
+
+
+_PLAIN = (int, float)
+
+
+def _cause(error: Exception) -> Exception | None:
+    """The user's own exception, whose traceback they need; ours would only be noise."""
+    return None if isinstance(error, _Unfit | Error) else error
+
+
+def _parts(result: Any) -> tuple[Any, float, tuple[float, float] | None]:
+    if type(result) is not tuple or not 2 <= len(result) <= 3:
+        raise _Unfit(
+            f"it must return (next state, reward) or (next state, reward, duration), not {result!r:.200}"
+        )
+    reward = result[1]
+    if type(reward) is not float and not isinstance(reward, Real | np.bool_):
+        raise _Unfit(f"the reward must be a number, not {reward!r:.100}")
+    _check_reward(reward)
+    if len(result) == 2:
+        return result[0], float(reward), None
+    if isinstance(result[2], bool | np.bool_):
+        raise _Unfit("the third value is a duration. To end an episode, write a method terminal(self, s)")
+    try:
+        wait, flow = wait_and_flow(result[2])
+    except TypeError:
+        raise _Unfit(f"the third value must be a duration or an fs.Delay, not {result[2]!r:.100}") from None
+    except ValueError as error:
+        raise _Unfit(str(error)) from None
+    return result[0], float(reward), (float(wait), float(flow))
+
+
+def _check_reward(reward: Any) -> None:
+    if not -MAX_REWARD <= reward <= MAX_REWARD:
+        raise _Unfit(f"the reward is {reward!r:.100}; it must be finite and within ±{MAX_REWARD:g}")
+
+
+@inlined
+def mean_reward(
+    total: float, size: float, mass: float, count: int, lowest: float, highest: float
+) -> tuple[float, float]:
+    """The mean of `count` rewards from their weighted sum and the sum of their sizes, and a bound on its error."""
+    if lowest == highest:
+        return lowest + 0.0, 0.0
+    rounding = (count + 4) * EPSILON * size / mass
+    # A fair bet must come out as exactly 0, or repeating it would be worth infinity.
+    return (total / mass if abs(total / mass) > rounding else 0.0), 2 * rounding
+
+
+def check_label(label: Any, noun: str) -> Any:
+    """`label`, if it is hashable and equal to a copy of itself."""
+    try:
+        hash(label)
+    except TypeError:
+        raise _Unfit(
+            f"{noun} must be hashable, such as a number, a string or a tuple of those, not {label!r:.200}. "
+            "Turn a list or an array into a tuple, and a set into a frozenset"
+        ) from None
+    if _holds_nan(label):
+        raise _Unfit(f"{noun} must not hold NaN, as {label!r:.200} does")
+    return label
+
+
+def _holds_nan(label: Any) -> bool:
+    if isinstance(label, tuple | frozenset):
+        return any(type(part) is not int and _holds_nan(part) for part in label)
+    if isinstance(label, float | np.floating):
+        return bool(label != label)
+    return dataclasses.is_dataclass(label) and any(
+        _holds_nan(getattr(label, f.name)) for f in dataclasses.fields(label)
+    )
+
+
+def _sortable(action: Any) -> tuple[float, str]:
+    return (float(action), "") if isinstance(action, Real) else (math.inf, repr(action))
+
+
+def global_streams() -> Any:
+    """The state of `random` and `numpy.random`, to tell whether a problem has drawn from them."""
+    _, words, place, *_ = np.random.get_state()  # noqa: NPY002
+    return random.getstate(), words.tobytes(), place

@@ -1,0 +1,83 @@
+"""A decision problem, written as a simulator."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable
+from typing import Any, dataclass_transform
+
+from farsighted._core.errors import ModelError, suggest
+from farsighted.problem.draws import Draws
+from farsighted.problem.objective import Objective
+
+
+@dataclass_transform(frozen_default=True)
+class Problem:
+    """Subclass it, and write `start`, `actions` and `step`. The same class is solved, simulated and searched.
+
+    A subclass is a frozen dataclass, whose annotated fields are its parameters. Attributes named `discount`,
+    `horizon`, `average`, `goal`, `missed` and `minimize` give its default objective; `goal` may be a method
+    that tests a state. States and actions may be anything hashable. All chance must come from `rng`.
+    """
+
+    def __init_subclass__(cls) -> None:
+        own = vars(cls).get("__init__")
+        if own is not None:
+            raise ModelError(
+                f"{cls.__name__} must not define __init__. Declare its parameters as annotated fields, such as "
+                "`cap: int = 20`, and work out anything else in a functools.cached_property."
+            )
+        dataclasses.dataclass(frozen=True)(cls)
+        generated = cls.__init__
+
+        @functools.wraps(generated)
+        def checked(self: Any, *values: Any, **named: Any) -> None:
+            fields = {field.name: field for field in dataclasses.fields(self) if field.init}
+            for name in named.keys() - fields.keys():
+                hint = suggest(name, fields) or f" It has {', '.join(fields) or 'none'}."
+                raise UnknownParameter(f"{type(self).__name__} has no parameter {name!r}.{hint}")
+            # A whole number given for a float must not change the types that the code is compiled for.
+            floats = {name for name, field in fields.items() if field.type in (float, "float")}
+            named = {name: fields[name].default for name in floats - set(list(fields)[: len(values)])} | named
+            named = {
+                name: _float(x, name in floats) for name, x in named.items() if x is not dataclasses.MISSING
+            }
+            names = [*fields, *[""] * len(values)]
+            generated(
+                self, *(_float(x, name in floats) for name, x in zip(names, values, strict=False)), **named
+            )
+
+        cls.__init__ = checked  # type: ignore[method-assign]
+
+    def start(self, rng: Draws) -> Any:
+        """The first state."""
+        raise ModelError(f"{type(self).__name__} needs a method start(self, rng) that gives the first state.")
+
+    def actions(self, s: Any) -> Iterable[Any]:
+        """The actions allowed in state `s`."""
+        raise ModelError(
+            f"{type(self).__name__} needs a method actions(self, s) that lists a state's actions."
+        )
+
+    def step(self, s: Any, action: Any, rng: Draws) -> tuple[Any, ...]:
+        """The next state and the reward (or cost), and if steps take time, a duration or an `fs.Delay`."""
+        raise ModelError(
+            f"{type(self).__name__} needs a method step(self, s, action, rng) that gives the next state and reward."
+        )
+
+    def terminal(self, s: Any) -> bool:
+        """Whether everything ends in state `s`."""
+        return False
+
+
+class UnknownParameter(ModelError, TypeError):
+    """A problem was given a parameter that it does not have."""
+
+
+def _float(value: Any, wanted: bool) -> Any:
+    return float(value) if wanted and type(value) is int and abs(value) < 2**53 else value
+
+
+def objective_of(problem: Problem) -> Objective:
+    """The problem's default objective."""
+    names = (field.name for field in dataclasses.fields(Objective))
+    return Objective(**{name: getattr(problem, name) for name in names if hasattr(problem, name)})
