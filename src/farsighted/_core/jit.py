@@ -7,6 +7,8 @@ Numba is imported on the first call of a kernel, so that importing farsighted st
 import contextlib
 import functools
 import logging
+import math
+import os
 import sys
 import threading
 import types
@@ -14,6 +16,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from farsighted._core.errors import Error
+from farsighted._core.files import atomic
 from farsighted._core.fingerprint import fingerprint
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -22,6 +26,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _PYTHON = f".py{sys.version_info.major}{sys.version_info.minor}"  # as in the names of cache files
 _unregistered: list[Callable[..., Any]] = []
+_kept: list[Any] = []  # whose machine code is in use by address
+_generated: dict[str, int] = {}
+_PROBLEMS_KEPT = 200
 _lock = threading.Lock()
 
 
@@ -45,8 +52,13 @@ def prefetch(array: Any, index: Any) -> None:
     """In a kernel, ask the processor to start fetching array[index]. An index out of range is harmless."""
 
 
+def call(address: int, ints: Any, floats: Any, which: int, a: float, b: float) -> int:
+    """In compiled code, call the function that `callback` or `generated` put at `address`."""
+    raise NotImplementedError
+
+
 @functools.cache
-def _teach_prefetch() -> None:
+def _teach_numba() -> None:
     from llvmlite import ir
     from numba import types as kinds
     from numba.core import cgutils
@@ -65,6 +77,76 @@ def _teach_prefetch() -> None:
 
     lower_builtin(prefetch, kinds.Array, kinds.Integer)(emit)
 
+    type_callable(call)(lambda context: lambda address, ints, floats, which, a, b: kinds.int64)
+
+    def emit_call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wanted, values = _callback_type().args, []
+        for value, kind, to in zip(args[1:], signature.args[1:], wanted, strict=True):
+            is_array = isinstance(kind, kinds.Array)
+            values.append(
+                context.make_array(kind)(context, builder, value).data
+                if is_array
+                else context.cast(builder, value, kind, to)
+            )
+        shape = ir.FunctionType(ir.IntType(64), [value.type for value in values])
+        return builder.call(builder.inttoptr(args[0], shape.as_pointer()), values)
+
+    lower_builtin(call, kinds.Integer, *[kinds.Any] * 5)(emit_call)
+
+
+def _callback_type() -> Any:
+    from numba.types import CPointer, float64, int64
+
+    return int64(CPointer(int64), CPointer(float64), int64, float64, float64)
+
+
+@functools.cache
+def callback(function: Callable[..., int]) -> int:
+    """The address of `function(ints, floats, which, a, b)`, compiled. The two arrays come as bare pointers."""
+    with _lock:
+        dispatcher = _dispatcher(function, False, no_cfunc_wrapper=False)
+    return _address(dispatcher)
+
+
+def _address(dispatcher: Any) -> int:
+    _kept.append(dispatcher)
+    result = dispatcher.get_compile_result(_callback_type())
+    return result.library.get_pointer_to_function(result.fndesc.llvm_cfunc_wrapper_name)
+
+
+def _generated_path(source: str) -> Path:
+    import platformdirs
+
+    folder = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir()) / "farsighted"
+    return folder / f"problem_{fingerprint((source, _teach_numba.__wrapped__.__code__))}.py"
+
+
+def is_cached(source: str) -> bool:
+    return source in _generated or _generated_path(source).exists()
+
+
+def generated(source: str) -> int:
+    """As `callback`, for the function `run` that `source` defines. Numba caches only what has a file."""
+    if source not in _generated:
+        path = _generated_path(source)
+        with contextlib.suppress(OSError, Error):
+            if not path.exists():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                _prune(path.parent)
+                with atomic(path) as temporary:
+                    Path(temporary).write_text(source)
+        names = {"__name__": __name__, "math": math, "call": call}
+        exec(compile(source, str(path), "exec"), names)
+        _generated[source] = callback(names["run"])
+    return _generated[source]
+
+
+def _prune(folder: Path) -> None:
+    """Keep the latest problems only."""
+    for old in sorted(folder.glob("problem_*.py"), key=lambda path: path.stat().st_mtime)[:-_PROBLEMS_KEPT]:
+        for path in [*folder.parent.glob(f"farsighted*/**/{old.stem}.*")]:
+            path.unlink(missing_ok=True)
+
 
 def _lazily(function: F, fastmath: bool | set[str]) -> F:
     compiled: Any = None
@@ -80,24 +162,25 @@ def _lazily(function: F, fastmath: bool | set[str]) -> F:
     return cast(F, call)
 
 
-def _dispatcher(function: Any, fastmath: bool | set[str]) -> Any:
+def _dispatcher(function: Any, fastmath: bool | set[str], **options: Any) -> Any:
     import numba
     from numba.extending import register_jitable
 
-    _teach_prefetch()
+    _teach_numba()
     while _unregistered:
         register_jitable(forceinline=True, **_OPTIONS)(_unregistered.pop())
     # The hash goes in the name, which Numba uses for the cache files.
     key = fingerprint((function, repr(_OPTIONS), bool(fastmath)))
     clone = types.FunctionType(function.__code__, function.__globals__, function.__name__)
     clone.__qualname__ = f"{function.__name__}.{key}"
-    dispatcher = numba.njit(nogil=True, fastmath=fastmath, **_OPTIONS)(clone)
+    dispatcher = numba.njit(nogil=True, fastmath=fastmath, **_OPTIONS | options)(clone)
     with contextlib.suppress(RuntimeError):  # no folder can be written: compile on every run
         dispatcher.enable_caching()
     folder = dispatcher.stats.cache_path
     stem = f"{Path(function.__code__.co_filename).stem}.{function.__name__}"
     if not folder or not any(Path(folder).glob(f"{stem}.{key}-*.nbi")):
-        _announce()
+        if function.__module__ != __name__:
+            _announce()
         for stale in Path(folder).glob(f"{stem}.*.nb[ic]") if folder else ():
             if key not in stale.name and _PYTHON in stale.name:
                 stale.unlink(missing_ok=True)

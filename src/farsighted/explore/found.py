@@ -1,5 +1,6 @@
 """What an exploration yields, in either language."""
 
+from array import array
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,20 @@ from farsighted.model.mdp import MDP
 from farsighted.problem.problem import Problem, objective_of
 
 
+def new_arrays() -> dict[str, Any]:
+    """The keywords of `MDP.from_rows`, as arrays that grow in place."""
+    arrays: dict[str, Any] = {"first": array("I", [0]), "offsets": array("I", [0]), "terminal": array("b")}
+    arrays |= {name: array("I") for name in ("successor", "row_action")}
+    return arrays | {name: array("d") for name in ("probability", "reward", "reward_error")}
+
+
+def start_timing(arrays: dict[str, Any]) -> None:
+    """At the first step with a duration: those before it took one unit of time."""
+    if "wait" not in arrays:
+        size = len(arrays["successor"])
+        arrays |= {"wait": array("d", [1.0]) * size, "flow": array("d", [0.0]) * size}
+
+
 @dataclass
 class Found:
     """States are numbered breadth first from the start, and actions in the order met."""
@@ -18,14 +33,22 @@ class Found:
     states: Labels
     actions: Labels
     start: Floats  # for the first few states
-    arrays: dict[str, Any]  # keywords of `MDP.from_rows`
-    moved: float  # the most mass that any one draw of a start or a step had folded in
+    arrays: dict[str, Any]
+    moved: float  # the most mass that the start, or any one step, had folded in
+
+    @classmethod
+    def of(
+        cls, states: Labels, actions: Labels, start: Floats, grown: dict[str, Any], moved: float
+    ) -> "Found":
+        arrays = {name: np.frombuffer(items, items.typecode) for name, items in grown.items()}
+        arrays["terminal"] = arrays["terminal"].view(np.bool_)
+        if not arrays["reward_error"].any():
+            arrays["reward_error"] = np.zeros(0)
+        return cls(states, actions, start, arrays, moved)
 
     def model(self, problem: Problem) -> MDP:
         start = np.zeros(len(self.states))
         start[: len(self.start)] = self.start
-        if not np.any(self.arrays["reward_error"]):
-            self.arrays["reward_error"] = ()
         model = MDP.from_rows(
             **self.arrays,
             states=self.states,

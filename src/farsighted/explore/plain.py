@@ -1,12 +1,11 @@
 """Explore a problem in plain Python."""
 
-from array import array
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from farsighted.explore.found import Found
+from farsighted.explore.found import Found, new_arrays, start_timing
 from farsighted.explore.growth import Limits
 from farsighted.model.labels import Labels
 from farsighted.problem.branches import Erratic
@@ -30,54 +29,57 @@ class PlainExplorer:
         self.states = list(starts)
         self.actions: dict[Any, int] = {}
         self._numbers = {state: i for i, state in enumerate(starts)}
-        self._arrays: dict[str, Any] = {name: array("I", [0]) for name in ("first", "offsets")}
-        self._arrays |= {name: array("I") for name in ("successor", "row_action")} | {"terminal": array("b")}
-        self._arrays |= {name: array("d") for name in ("probability", "reward", "reward_error")}
+        self._arrays = new_arrays()
 
     @property
     def expanded(self) -> int:
         return len(self._arrays["terminal"])
 
-    def advance(self) -> bool:
-        """Expand a batch of states. True once none is left."""
-        begin, streams, enough = self.expanded, global_streams(), self.dynamics.branches.calls + _BATCH
-        while self.expanded < len(self.states) and self.dynamics.branches.calls < enough:
+    def examples(self) -> list[Any]:
+        """The first states and a spread of the others."""
+        return self.states[: len(self.start)] + self.states[:: len(self.states) // 200 + 1]
+
+    def advance(self, patience: int | None = None) -> bool:
+        """Expand a batch of states. True once none is left; `Paused` if one needs over `patience` calls."""
+        branches, begin, streams = self.dynamics.branches, self.expanded, global_streams()
+        enough = branches.calls + _BATCH
+        branches.alarm = -1 if patience is None else enough + patience
+        while self.expanded < len(self.states) and branches.calls < enough:
             self._expand(self.states[self.expanded])
+        branches.alarm = -1
         if streams != global_streams():
             self._find_global_draw(self.states[begin : self.expanded])
-        self._limits.check(self.states, len(self._arrays["successor"]), self.dynamics.branches.calls)
+        self._limits.check(self.states, len(self._arrays["successor"]), branches.calls)
         return self.expanded == len(self.states)
 
     def _expand(self, state: Any) -> None:
         dynamics, arrays, numbers, states = self.dynamics, self._arrays, self._numbers, self.states
         successor, reward = arrays["successor"], arrays["reward"]
-        ends = dynamics.terminal(state)
-        for action in () if ends else dynamics.actions(state):
+        ends, rows = dynamics.terminal(state), []
+        for count, action in enumerate(() if ends else dynamics.actions(state), len(reward)):
             row = dynamics.row(state, action)
-            if dynamics.branches.calls < _REPEAT_FIRST or len(reward) % _REPEAT_EVERY == 0:
+            if dynamics.branches.calls < _REPEAT_FIRST or count % _REPEAT_EVERY == 0:
                 dynamics.check_repeatable(state, action, row)
-            if row.waits is not None and "wait" not in arrays:
-                arrays |= {
-                    "wait": array("d", [1.0]) * len(successor),
-                    "flow": array("d", [0.0]) * len(successor),
-                }
-            if "wait" in arrays:
-                arrays["wait"].extend(row.waits or [1.0] * len(row.chances))
-                arrays["flow"].extend(row.flows or [0.0] * len(row.chances))
-            for after in row.successors:
+            rows.append((action, row))
+        for action, (successors, chances, mean, error, waits, flows, moved) in rows:
+            if waits is not None or "wait" in arrays:
+                start_timing(arrays)
+                arrays["wait"].extend(waits or [1.0] * len(chances))
+                arrays["flow"].extend(flows or [0.0] * len(chances))
+            for after in successors:
                 number = numbers.get(after)
                 if number is None:
                     dynamics.check_state(after, state, action)
                     number = numbers[after] = len(states)
                     states.append(after)
                 successor.append(number)
-            arrays["probability"].extend(row.chances)
+            arrays["probability"].extend(chances)
             arrays["offsets"].append(len(successor))
             arrays["row_action"].append(self.actions.setdefault(action, len(self.actions)))
-            arrays["reward_error"].append(row.error)
-            reward.append(row.reward)
-            if row.moved > self.moved:
-                self.moved = row.moved
+            arrays["reward_error"].append(error)
+            reward.append(mean)
+            if moved > self.moved:
+                self.moved = moved
         arrays["first"].append(len(reward))
         arrays["terminal"].append(ends)
 
@@ -96,11 +98,8 @@ class PlainExplorer:
                         raise dynamics.fault(Erratic(), "step", state, action)
 
     def found(self) -> Found:
-        arrays = {name: np.frombuffer(items, items.typecode) for name, items in self._arrays.items()}
-        arrays["terminal"] = arrays["terminal"].view(np.bool_)
-        states = Labels(self.states, "state")
-        vars(states)["_positions"] = self._numbers
-        return Found(states, Labels(list(self.actions), "action"), self.start, arrays, self.moved)
+        states, actions = Labels(self.states, "state"), Labels(list(self.actions), "action")
+        return Found.of(states, actions, self.start, self._arrays, self.moved)
 
 
 def _draws_globally(function: Callable[..., Any], *args: Any) -> bool:

@@ -5,12 +5,14 @@ from typing import Any
 
 from farsighted._core.errors import ModelError
 from farsighted.problem.draws import Draws
-from farsighted.problem.laws import table
+from farsighted.problem.laws import NO_CAP, table
 
 MAX_BRANCHES = 20_000_000  # of one call
+_PLAIN = (int, float)
 MAX_DRAWS = 100_000  # on one branch
 # A loop of draws has no last branch. One this long and this unlikely is dropped, and its mass is reported.
 LONG_BRANCH, FAINT_BRANCH = 32, 5e-13
+FAINTEST = 1e-280  # any branch that draws again with less chance than this would underflow
 
 
 class Continuous(ModelError):
@@ -25,6 +27,10 @@ class _Dropped(BaseException):
     """Not an Exception, so that a user's own handlers let it through."""
 
 
+class Paused(BaseException):
+    """The walk has reached its `alarm`."""
+
+
 class Branches(Draws):
     """Replays the outcomes of the branch in hand, and opens a new level at the first draw past its end."""
 
@@ -34,7 +40,7 @@ class Branches(Draws):
         self._depth = 0
         self._chance = 1.0
         self.moved = 0.0  # in the last walk: the mass folded in from tails, or dropped
-        self.calls = 0
+        self.calls, self.alarm = 0, -1
 
     def walk(self, function: Callable[..., Any], *args: Any) -> Iterator[tuple[float, Any]]:
         """The probability and result of each branch of function(*args, rng), depth first."""
@@ -43,6 +49,8 @@ class Branches(Draws):
         for _ in range(MAX_BRANCHES):
             self._depth = 0
             self.calls += 1
+            if self.calls == self.alarm:
+                raise Paused
             try:
                 result = function(*args, self)
             except _Dropped:
@@ -67,13 +75,21 @@ class Branches(Draws):
             f"its draws have over {MAX_BRANCHES:,} branches, which is the limit for following each"
         )
 
+    # Most draws are replays, whose parameters were checked when their level was opened.
+
+    def poisson(self, lam: Any = 1.0, size: Any = None, *, at_most: Any = NO_CAP) -> Any:
+        if (depth := self._depth) < len(self._taken) and size is None and type(lam) in _PLAIN:
+            self._depth = depth + 1
+            return self._taken[depth]
+        return super().poisson(lam, size, at_most=at_most)
+
     def _discrete(self, law: int, a: Any, b: Any) -> int:
         depth = self._depth
         self._depth = depth + 1
         return self._taken[depth] if depth < len(self._taken) else self._open(*table(law, a, b))
 
     def _weighted(self, chances: Any) -> int:
-        if self._depth < len(self._taken):  # they were checked when the level was opened
+        if self._depth < len(self._taken):
             self._depth += 1
             return self._taken[self._depth - 1]
         return super()._weighted(chances)
@@ -84,7 +100,7 @@ class Branches(Draws):
 
     def _open(self, first: int, chances: list[float], moved: float) -> int:
         before, index = self._chance, 0
-        if (len(self._taken) >= LONG_BRANCH and before < FAINT_BRANCH) or before < 1e-280:
+        if (len(self._taken) >= LONG_BRANCH and before < FAINT_BRANCH) or before < FAINTEST:
             raise _Dropped
         if len(self._taken) == MAX_DRAWS:
             raise ValueError(f"it made over {MAX_DRAWS:,} draws on one branch, which is the limit")

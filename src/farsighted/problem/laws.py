@@ -6,7 +6,7 @@ from typing import Any
 from farsighted._core.jit import inlined
 
 INTEGERS, BERNOULLI, BINOMIAL, POISSON, GEOMETRIC = range(5)
-NO_CAP = 2**53
+NO_CAP = 2**52
 MAX_OUTCOMES = 1_000_000  # of one draw
 
 # Tails lighter than these are folded into the nearest outcome kept: under 1e-12 in all.

@@ -1,16 +1,32 @@
 """`fs.from_problem`."""
 
-from farsighted.explore.growth import Limits
-from farsighted.explore.plain import PlainExplorer
+from collections.abc import Callable
+
+from farsighted._core.errors import Error, ModelError
+from farsighted.compiler.kinds import Unsupported
+from farsighted.explore.build import explore, refusal
 from farsighted.model.mdp import MDP
-from farsighted.problem.dynamics import Dynamics
-from farsighted.problem.problem import Problem
+from farsighted.problem.problem import Problem, objective_of
 
 
-def from_problem(problem: Problem, *, max_states: int | None = None, compile: bool | None = None) -> MDP:
-    """The finite model of the states that `problem` can reach, found by following every branch of every draw."""
-    dynamics = Dynamics(problem)
-    explorer = PlainExplorer(dynamics, Limits(dynamics, max_states))
-    while not explorer.advance():
-        pass
-    return explorer.found().model(problem)
+def from_problem(
+    problem: Problem,
+    *,
+    max_states: int | None = None,
+    compile: bool | None = None,
+    progress: Callable[[int], None] | None = None,
+) -> MDP:
+    """The finite model of the states that `problem` can reach, by following every branch of every draw.
+
+    A large job is compiled if it can be; `compile` insists on that, or forbids it. The model is the same
+    either way. `progress` is called now and then with the number of states found.
+    """
+    if not isinstance(problem, Problem):
+        raise ModelError(
+            f"fs.from_problem needs an instance of a subclass of fs.Problem, not {problem!r:.100}."
+        )
+    objective_of(problem)  # so that a bad default is refused before the long part
+    try:
+        return explore(problem, max_states, compile, progress or (lambda count: None)).model(problem)
+    except Unsupported as reason:
+        raise Error(f"{refusal(problem, reason)}.") from None

@@ -1,0 +1,179 @@
+"""Explore a problem through its translation, in threads."""
+
+from typing import Any
+
+import numpy as np
+
+from farsighted._core.arrays import NOWHERE
+from farsighted._core.threads import spread, thread_count
+from farsighted.compiler import frame
+from farsighted.compiler.kinds import Unsupported, is_float, leaves
+from farsighted.compiler.program import Program
+from farsighted.explore import expand as kernel
+from farsighted.explore.expand import Batch, Progress
+from farsighted.explore.found import Found, new_arrays, start_timing
+from farsighted.explore.growth import Limits
+from farsighted.explore.keys import Decoded, KeyLabels, Keys, number
+from farsighted.explore.plain import PlainExplorer
+from farsighted.model.labels import Labels
+from farsighted.problem.dynamics import Dynamics
+
+_BATCH = 1 << 18  # entries that a thread gathers before they are numbered
+_BUDGET = 2_000_000  # calls of step between looks at the clock
+_WORTH_THREADS = 20_000  # calls
+_CHECKED_STATES, _CHECKED_CALLS = 200, 15_000
+
+
+class CompiledExplorer:
+    """Numbers states and actions just as `PlainExplorer` does. Raises `Unsupported` to hand the job back."""
+
+    def __init__(self, program: Program, plain: PlainExplorer, limits: Limits) -> None:
+        self._program, self._limits, self._start = program, limits, plain.start
+        self._dynamics = Dynamics(plain.dynamics.problem)
+        self._address, self._memories = program.address(), [program.memory()]
+        self._keys = Keys([False, *map(is_float, leaves(program.state))], packed=True)
+        self._action_width = len(leaves(program.action))
+        self._actions = Keys([False] * self._action_width, packed=False)
+        self._keys.admit(np.array([program.state_words(state) for state in plain.examples()], np.int64))
+        self._keys.add(
+            np.array([program.state_words(state) for state in plain.states[: len(plain.start)]], np.int64)
+        )
+        self.states = Decoded(self._keys, program.state, program.data.labels, tagged=True)
+        self._arrays, self._moved, self._calls = new_arrays(), plain.moved, 0
+        self._size, self._crowd, self._batches = 1 << 12, 64, list[Batch]()
+        self._entries_each = self._calls_each = 1.0  # by state, lately
+
+    def advance(self) -> bool:
+        """Expand a batch of states. True once none is left."""
+        begin, keys = len(self._arrays["terminal"]), self._keys
+        waiting = len(keys) - begin
+        share = min(
+            -(-waiting // thread_count()),
+            int(0.6 * min(self._size / self._entries_each, _BUDGET / self._calls_each)) + 1,
+        )
+        threads = (
+            min(thread_count(), -(-waiting // share)) if share * self._calls_each > _WORTH_THREADS else 1
+        )
+        while len(self._batches) < threads:
+            self._batches.append(Batch.of(self._size, keys.width, self._actions.width, self._crowd))
+        while len(self._memories) < threads:
+            self._memories.append(self._program.memory())
+        keys.reserve(threads * self._size)
+
+        def run(thread: int, _: int) -> Progress:
+            memory, low = self._memories[thread], begin + thread * share
+            arrays = memory, memory.view(np.float64), keys.layout, keys.table, self._batches[thread]
+            limits = low, min(low + share, begin + waiting), threads == 1, _BUDGET
+            return Progress(*kernel.expand(self._address, *arrays, self._action_width, *limits))
+
+        for thread, done in enumerate(spread(run, range(threads + 1))):
+            self._absorb(self._batches[thread], done, self._memories[thread])
+            if done.status != kernel.FINISHED:
+                self._make_way(done, self._memories[thread])
+            if (
+                done.status != kernel.FINISHED or done.states < share
+            ):  # the later threads' states do not follow on
+                break
+        if self._size < min(_BATCH, len(self._arrays["successor"])):
+            self._size, self._batches = 2 * self._size, []
+        self._limits.check(self.states, len(self._arrays["successor"]), self._calls // 30)
+        return len(self._arrays["terminal"]) == len(keys)
+
+    def _absorb(self, batch: Batch, done: Progress, memory: Any) -> None:
+        if not done.states:
+            return
+        arrays, actions = self._arrays, np.full(done.rows, NOWHERE, np.uint32)
+        number(self._keys.table, batch.key, batch.successor, done.entries)
+        self._actions.reserve(done.rows)
+        number(self._actions.table, batch.action, actions, done.rows)
+        if memory[frame.TIMED]:
+            start_timing(arrays)
+        new = {"terminal": batch.terminal[: done.states], "row_action": actions}
+        new["first"] = batch.first[: done.states] + np.uint32(len(arrays["reward"]))
+        new["offsets"] = batch.offsets[: done.rows] + np.uint32(len(arrays["successor"]))
+        if (errors := batch.reward_error[: done.rows]).any() or arrays["reward_error"]:
+            new["reward_error"] = np.append(
+                np.zeros(len(arrays["reward"]) - len(arrays["reward_error"])), errors
+            )
+        new["reward"] = batch.reward[: done.rows]
+        new |= {
+            name: getattr(batch, name)[: done.entries]
+            for name in ("successor", "probability", "wait", "flow")
+            if name in arrays
+        }
+        for name, items in new.items():
+            arrays[name].frombytes(items.view(np.uint8))
+        self._moved, self._calls = max(self._moved, done.moved), self._calls + done.calls
+        self._entries_each, self._calls_each = (
+            max(done.entries / done.states, 1),
+            max(done.calls / done.states, 1),
+        )
+
+    def _make_way(self, done: Progress, memory: Any) -> None:
+        """Remove what stopped the kernel."""
+        if done.status == kernel.TOO_NARROW:
+            self._keys.admit(memory[None, frame.AFTER : frame.AFTER + len(self._keys.layout)])
+        elif done.status == kernel.CROWDED:
+            self._crowd *= 4
+        elif done.status == kernel.FULL:
+            if done.states:
+                return
+            self._size *= 2
+        else:
+            state = self.states[len(self._arrays["terminal"])]
+            for action in () if self._dynamics.terminal(state) else self._dynamics.actions(state):
+                for after in self._dynamics.row(
+                    state, action
+                ).successors:  # if Python raises, that is the answer
+                    self._dynamics.check_state(after, state, action)
+            raise Unsupported(
+                f"what happens in state {state!r:.100}, where a number or a list outgrows the machine's"
+            )
+        self._batches = []
+
+    def found(self) -> Found:
+        actions = Labels(
+            list(Decoded(self._actions, self._program.action, self._program.data.labels, False)), "action"
+        )
+        found = Found.of(
+            KeyLabels(self.states, self._program.state_words), actions, self._start, self._arrays, self._moved
+        )
+        self._recheck(found)
+        return found
+
+    def _recheck(self, found: Found) -> None:
+        """Work out a spread of rows again in Python."""
+        dynamics, arrays, size = self._dynamics, found.arrays, len(self.states)
+        enough = dynamics.branches.calls + _CHECKED_CALLS
+        for turn in range(min(_CHECKED_STATES, size)):
+            position = (
+                size - 1 - int(size * (turn * 0.6180339887 % 1))
+            )  # the golden ratio spreads them evenly
+            state, rows = self.states[position], range(*arrays["first"][position : position + 2].tolist())
+            actions = [] if dynamics.terminal(state) else dynamics.actions(state)
+            agrees = actions == [
+                found.actions[i] for i in arrays["row_action"][rows.start : rows.stop].tolist()
+            ]
+            if agrees and actions:
+                row, theirs = rows[turn % len(rows)], dynamics.row(state, actions[turn % len(rows)])
+                entries = slice(*arrays["offsets"][row : row + 2].tolist())
+                ours = [
+                    arrays[name][entries]
+                    for name in ("probability", "wait", "flow")[: 3 if theirs.waits else 1]
+                    if name in arrays
+                ]
+                wanted = np.concatenate([theirs.chances, theirs.waits or [], theirs.flows or []])
+                agrees = (
+                    [self.states[i] for i in arrays["successor"][entries][:500].tolist()]
+                    == theirs.successors[:500]
+                    and len(numbers := np.concatenate(ours)) == len(wanted)
+                    and np.allclose(numbers, wanted, rtol=1e-13, atol=0)
+                    and abs(arrays["reward"][row] - theirs.reward)
+                    <= 1e-13 * abs(theirs.reward) + theirs.error
+                )
+            if not agrees:
+                raise Unsupported(
+                    f"what happens in state {state!r:.100}, where the compiled code and Python disagree"
+                )
+            if dynamics.branches.calls > enough:
+                break
