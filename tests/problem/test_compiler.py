@@ -282,6 +282,24 @@ def test_changing_a_parameter_compiles_nothing(tmp_path):
     assert len(jit._generated) == compiled
 
 
+def test_changing_a_map_compiles_nothing(tmp_path):
+    source = """
+    class Walk(fs.Problem):
+        rows: tuple = ("..#", ".$.")
+        limit: int | None = None
+        def start(self, rng): return 0
+        def actions(self, s): return range(len(self.rows))
+        def step(self, s, row, rng):
+            cell = self.rows[row][s % len(self.rows[row])]
+            return (s + 1) % (5 if self.limit is None else self.limit), (cell == "$") - (cell == "#")
+    """
+    walk = module(tmp_path, source).Walk
+    both_ways(walk())
+    compiled = len(jit._generated)
+    both_ways(walk(("$x", "abc#", *"0123456789")))
+    assert len(jit._generated) == compiled
+
+
 def test_a_changed_global_closure_or_callee_gives_the_new_answer(tmp_path):
     user = module(
         tmp_path,

@@ -53,6 +53,7 @@ class Builder:
 
     def constant(self, thing: Any) -> Value:
         if is_label(thing):
+            self.data.spelled[thing] = True
             return Value(LABEL, (str(self.data.number(thing)),))
         if type(thing) is tuple:
             return record(tuple, [self.constant(part) for part in thing])
@@ -76,7 +77,7 @@ class Builder:
             return UNKNOWN
         if value.kind.name == "mixed" or value.kind.numpy:
             return UNKNOWN
-        found = _SPECIAL[value.code] if value.code in _SPECIAL else ast.literal_eval(value.code)
+        found: Any = _SPECIAL[value.code] if value.code in _SPECIAL else ast.literal_eval(value.code)
         return self.data.labels[found] if value.kind.name == "label" else found
 
     def let(self, kind: Kind, source: str, bits: int = 53, safe: bool = True) -> Value:
@@ -192,7 +193,8 @@ class Builder:
         at = head.code
         self.guard(f"{at} + {3 + width * room} < I[{frame.END}]")
         self.code.add(
-            f"I[{frame.TOP}] = {at} + {3 + width * room}; I[{at}] = {len(items)}; I[{at} + 1] = {at} + 3; I[{at} + 2] = {room}"
+            f"I[{frame.TOP}] = {at} + {3 + width * room}; "
+            f"I[{at}] = {len(items)}; I[{at} + 1] = {at} + 3; I[{at} + 2] = {room}"
         )
         for i, item in enumerate(items):
             assert kind.element is not None

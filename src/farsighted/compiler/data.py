@@ -3,6 +3,7 @@
 import dataclasses
 import enum
 import struct
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -66,15 +67,18 @@ def items_of(thing: Any) -> Any:
 
 
 class Data:
-    def __init__(self, inference: Inference) -> None:
+    def __init__(self, inference: Inference, first_labels: Iterable[Any]) -> None:
         self._inference = inference
         self.labels: list[Any] = []
         self._numbers: dict[Any, int] = {}
         self._known: dict[Any, tuple[Any, Kind]] = {}
         self._tables: dict[int, tuple[Any, Any]] = {}
+        for label in first_labels:
+            self.number(label)
         self.begin_pass()
 
     def begin_pass(self) -> None:
+        self.spelled: dict[Any, bool] = {}  # the labels whose numbers the code spells out, in order
         self._placed: dict[Any, tuple[Value, int]] = {}
         self._next = frame.PARAMETERS
 
@@ -103,6 +107,9 @@ class Data:
             if self._next > frame.DATA:
                 raise Unsupported(f"over {frame.MAX_PARAMETERS:,} parameters")
         return self._placed[site][0]
+
+    def is_none(self, site: Any) -> bool:
+        return self._known[site][0] is None
 
     def kind_of(self, thing: Any, site: Any, depth: int = 0) -> Kind:
         """A tuple that is itself a parameter is taken as an array if it can be, so that its length may change."""

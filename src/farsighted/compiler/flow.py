@@ -165,7 +165,7 @@ class Flow(Builder):
         return Local(value, self.code.name() if home.unsure else "True")
 
     def _move(self, scope: Scope, homes: Scope, at_once: bool = False) -> None:
-        moves = []
+        moves: list[tuple[str, str]] = []
         for key, (home, flag, _) in homes.items():
             if home is None:
                 continue

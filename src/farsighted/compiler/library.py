@@ -73,7 +73,7 @@ class Dict(NamedTuple):
     all_keys: Any
     all_values: Any
 
-    __iter__, __len__, __contains__ = Set.__iter__, Set.__len__, Set.__contains__  # type: ignore[assignment, misc]
+    __iter__, __len__, __contains__ = Set.__iter__, Set.__len__, Set.__contains__  # type: ignore[misc]
 
     def __getitem__(self, key: Any) -> Any:
         place = _find(self, key)
@@ -218,7 +218,7 @@ def best(sign: int, items: Any, key: Any, default: Any) -> Any:
     found = False
     for item in items:
         score = item if key is None else key(item)
-        if not found or (score > record if sign > 0 else score < record):  # type: ignore[has-type, used-before-def]  # noqa: F821
+        if not found or (score > record if sign > 0 else score < record):  # type: ignore[has-type]  # noqa: F821
             chosen, record, found = item, score, True  # noqa: F841
     if found:
         return chosen

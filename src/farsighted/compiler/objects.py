@@ -75,7 +75,8 @@ class Objects(Flow):
         """An object from outside the code. Only a `fixed` scalar, which is not a parameter, is spelled out."""
         if fixed and (is_label(thing := fetch()) or type(thing) in (bool, int, float)):
             return self.constant(thing)
-        return self.data.parameter(site, fetch, name)
+        value = self.data.parameter(site, fetch, name)
+        return self.constant(None) if self.data.is_none(site) else value  # so that `is None` rules code out
 
     def of_label(self, label: Value, name: str, function: Callable[[Any], Any]) -> Value:
         """Any function of a label, by a table of its results on all the labels that there are."""
@@ -253,10 +254,9 @@ class Objects(Flow):
         elif op in ("==", "!="):
             return self._equal(x, y) if op == "==" else self.negation(self._equal(x, y))
         elif is_sequence(x.kind) and is_sequence(y.kind) and _base(x.kind) is _base(y.kind) is not np.ndarray:
-            if not any(self._special(v, f"__{n}__") for v in (x, y) for n in ("lt", "le", "gt", "ge")):
-                return self.inline(
-                    library.less, *((x, y) if op[0] == "<" else (y, x)), self.constant("=" in op)
-                )
+            if any(self._special(v, f"__{name}__") for v in (x, y) for name in ("lt", "le", "gt", "ge")):
+                raise Unsupported("a tuple with an order of its own")
+            return self.inline(library.less, *((x, y) if op[0] == "<" else (y, x)), self.constant("=" in op))
         raise Unsupported(f"{describe(x.kind)} {op} {describe(y.kind)}")
 
     def _equal(self, x: Value, y: Value) -> Value:

@@ -122,7 +122,7 @@ def _isinstance(t: Objects, value: Value, wanted: Value) -> Value:
         return t.constant(isinstance(kind.thing, classes))
     possible: list[Any]
     if isinstance(kind, Scalar):
-        pairs = {
+        pairs: dict[str, Any] = {
             "bool": [(bool, np.bool_)],
             "int": [(int, np.int64), (bool, bool)],
             "float": [(float, np.float64)],
@@ -151,9 +151,8 @@ def construct(t: Objects, cls: type, args: list[Value], named: dict[str, Value])
     given, defaults = bound.arguments, bound.signature.parameters
     parts = []
     for name in field_names(cls) or ():
-        parts.append(
-            given.get(name) or t.lift((id(cls), "default", name), lambda: defaults[name].default, name, True)
-        )  # noqa: B023
+        fetch = functools.partial(getattr, defaults[name], "default")
+        parts.append(given.get(name) or t.lift((id(cls), "default", name), fetch, name, True))
     return record(cls, parts)
 
 
@@ -252,7 +251,7 @@ def _primitive(t: Objects, name: Value, *args: Value) -> Value:
     return getattr(_Primitives, t.literal(name))(t, *args)
 
 
-FUNCTIONS: dict[Any, Callable[..., Value]] = {
+FUNCTIONS: dict[Any, Any] = {
     library.primitive: _primitive,
     len: lambda t, x: t.length(x),
     bool: lambda t, x: Value(BOOL, t.truth(x).slots),

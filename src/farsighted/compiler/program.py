@@ -42,16 +42,33 @@ class Program:
     """Raises `Unsupported` if the problem cannot be translated. `states` and `actions` are examples of each."""
 
     def __init__(self, problem: Problem, states: Iterable[Any], actions: Iterable[Any]) -> None:
-        self._problem, self._inference = problem, Inference()
-        self.data = Data(self._inference)
-        states = list(states)
+        self._problem, self._rng = problem, static(service.Branching())
+        examples = list(states), list(actions)
         # A label such as None or "end" may stand for a whole state, if it is terminal.
-        self.tagged = not all(map(is_label, states))
+        self.tagged = not all(map(is_label, examples[0]))
+        self._settle(*examples, ())
+        # Again, with the code's own labels numbered first, so that the text does not depend on the data's.
+        translator = self._settle(*examples, self.data.spelled)
+        head = [
+            "def run(I, F, entry, a, b):",
+            f"    bad, fuel = False, {FUEL}",
+            f"    I[{frame.TOP}] = I[{frame.BASE}]",
+        ]
+        self.source = "\n".join([*head, *translator.code.source(1), "    return bad + 0", ""])
+        try:
+            compile(self.source, "", "exec")
+        except (SyntaxError, RecursionError):
+            raise Unsupported("loops or branches that nest too deeply") from None
+        self._image = self.data.image()
+
+    def _settle(self, states: list[Any], actions: list[Any], first_labels: Iterable[Any]) -> Translator:
+        """Translate until a pass learns nothing new."""
+        self._inference = Inference()
+        self.data = Data(self._inference, first_labels)
         self._kinds: dict[str, Any] = {
             "state": self._kind_of([s for s in states if not self._is_tag(s)], "state"),
             "action": self._kind_of(actions, "action"),
         }
-        self._rng = static(service.Branching())
         loops: dict[Any, Any] = {}
         for _ in range(_PASSES):
             self._inference.changed = False
@@ -65,20 +82,8 @@ class Program:
                 if not self._inference.changed:
                     raise
             if not self._inference.changed:
-                break
-        else:
-            raise Unsupported("types that do not settle")
-        head = [
-            "def run(I, F, entry, a, b):",
-            f"    bad, fuel = False, {FUEL}",
-            f"    I[{frame.TOP}] = I[{frame.BASE}]",
-        ]
-        self.source = "\n".join([*head, *translator.code.source(1), "    return bad + 0", ""])
-        try:
-            compile(self.source, "", "exec")
-        except (SyntaxError, RecursionError):
-            raise Unsupported("loops or branches that nest too deeply") from None
-        self._image = self.data.image()
+                return translator
+        raise Unsupported("types that do not settle")
 
     @property
     def state(self) -> Kind:

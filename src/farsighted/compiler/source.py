@@ -52,7 +52,7 @@ def _find(code: types.CodeType, filename: str, text: str) -> Function | None:
     for statement in module.body:
         if not _first_line(statement) <= line <= (statement.end_lineno or 0):
             continue
-        nodes = [
+        nodes: list[Any] = [
             n
             for n in ast.walk(statement)
             if isinstance(n, Function)

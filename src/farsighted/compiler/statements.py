@@ -5,7 +5,7 @@ import functools
 import inspect
 import sys
 import types
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any
 
 from farsighted.compiler import library, primitives
@@ -30,18 +30,18 @@ class Translator(Expressions):
 
     def call(self, function: Value, args: list[Value], named: dict[str, Value], finish: Any = None) -> Value:
         """With `finish`, each `return` hands its value to that, so they need no kind in common."""
-        thing = thing_of(function)
+        thing: Any = thing_of(function)
         if isinstance(thing, Method):
             if thing.function == "_replace":
                 return primitives.replace(self, thing.owner, **named)
             thing, args = thing.function, [thing.owner, *args]
         elif isinstance(thing, types.MethodType):
-            thing, args = thing.__func__, [static(thing.__self__), *args]
+            args, thing = [static(thing.__self__), *args], thing.__func__
         if isinstance(thing, _CACHED):
             thing = thing.__wrapped__
         if isinstance(thing, Closure):
             return self._enter(thing.node, thing.frame.function, thing.frame, args, named, finish)
-        if callable(thing) and isinstance(thing, Hashable):
+        if callable(thing) and type(thing).__hash__ is not None:
             if thing in primitives.FUNCTIONS:
                 try:
                     inspect.signature(primitives.FUNCTIONS[thing]).bind(self, *args, **named)
@@ -54,9 +54,8 @@ class Translator(Expressions):
         module = getattr(thing, "__module__", None) or ""
         if not isinstance(thing, types.FunctionType) or module.partition(".")[0] in _LIBRARIES:
             name = getattr(thing, "__qualname__", None) or getattr(thing, "__name__", None)
-            raise Unsupported(
-                f"a call to {f'{module}.{name}'.removeprefix('builtins.').lstrip('.') if name else describe(function.kind)}"
-            )
+            full = f"{module}.{name}".removeprefix("builtins.").lstrip(".")
+            raise Unsupported(f"a call to {full if name else describe(function.kind)}")
         return self._enter(tree_of(thing), thing, None, args, named, finish)
 
     def _enter(
@@ -122,8 +121,10 @@ class Translator(Expressions):
             if name not in named and name not in defaults:
                 raise Unsupported(f"a call to {function.__name__.lstrip('_')} without its argument {name!r}")
             fetch = functools.partial(defaults.get, name)
-            given[name] = named.pop(name, None) or self.lift(
-                (id(function), "default", name), fetch, name, True
+            given[name] = (
+                named.pop(name)
+                if name in named
+                else self.lift((id(function), "default", name), fetch, name, True)
             )
         if named or (len(args) > len(names) and not spec.vararg):
             raise Unsupported(f"a call to {function.__name__.lstrip('_')} with these arguments")
@@ -246,7 +247,8 @@ class Translator(Expressions):
             case = node.cases[first]
             with self.at(case):
                 fits = self._fits(case.pattern, subject, frame)
-                fits = self.both(fits, lambda: self.test(case.guard, frame), "&") if case.guard else fits
+                if (guard := case.guard) is not None:
+                    fits = self.both(fits, lambda: self.test(guard, frame), "&")
                 self.branch(
                     fits,
                     lambda: self._run(case.body, frame),

@@ -88,7 +88,7 @@ class CompiledExplorer:
         number(self._actions.table, batch.action, actions, done.rows)
         if memory[frame.TIMED]:
             start_timing(arrays)
-        new = {"terminal": batch.terminal[: done.states], "row_action": actions}
+        new: dict[str, Any] = {"terminal": batch.terminal[: done.states], "row_action": actions}
         new["first"] = batch.first[: done.states] + np.uint32(len(arrays["reward"]))
         new["offsets"] = batch.offsets[: done.rows] + np.uint32(len(arrays["successor"]))
         if (errors := batch.reward_error[: done.rows]).any() or arrays["reward_error"]:

@@ -105,7 +105,7 @@ def _actions(program: int, I: Any, F: Any) -> tuple[int, int]:
 @inlined
 def _row(program: int, I: Any, F: Any, layout: Any, out: Batch, row: int, top: int) -> tuple[int, int, int]:
     """The counterpart of `Dynamics.row`, writing entries from `top` on. Gives a status, their end, and the calls."""
-    k, mass, total, size, lowest, highest, branches = top, 0.0, 0.0, 0.0, np.inf, -np.inf, 0
+    k, mass, total, size, common, branches = top, 0.0, 0.0, 0.0, 0.0, 0
     first_branch(I, F)
     more = True
     while more:
@@ -127,12 +127,12 @@ def _row(program: int, I: Any, F: Any, layout: Any, out: Batch, row: int, top: i
             out.probability[unsigned(entry)] += chance
             out.flow[unsigned(entry)] += chance * F[frame.FLOW]
             mass, total, size = mass + chance, total + chance * reward, size + chance * abs(reward)
-            lowest, highest, branches = min(lowest, reward), max(highest, reward), branches + 1
+            common, branches = reward if branches == 0 or reward == common else np.nan, branches + 1
         more = next_branch(I, F)
     for entry in range(top, k):
         out.flow[entry] /= out.probability[entry]
         out.probability[entry] /= mass
-    out.reward[row], out.reward_error[row] = mean_reward(total, size, mass, branches, lowest, highest)
+    out.reward[row], out.reward_error[row] = mean_reward(total, size, mass, branches, common)
     out.offsets[row] = k
     return (FINISHED if branches else DECLINED), k, branches
 

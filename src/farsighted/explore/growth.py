@@ -158,14 +158,15 @@ def _parts(thing: Any) -> Iterator[tuple[Any, Any]]:
 
 def _numbers(state: Any, lengths_only: bool = False) -> dict[Path, Any]:
     """The numbers in a state, and the lengths of its collections, down to a few levels."""
-    found, queue = {}, [((), state)]
+    found: dict[Path, Any] = {}
+    queue: list[tuple[Path, Any]] = [((), state)]
     for path, thing in queue:
         if isinstance(thing, Real) and not lengths_only:
             found[path] = thing
         elif isinstance(thing, Sized):
             found[(*path, len)] = len(thing)
         if len(path) < 4:
-            queue += [((*path, key), part) for key, part in _parts(thing)]  # type: ignore[misc]
+            queue += [((*path, key), part) for key, part in _parts(thing)]
     return found
 
 
@@ -176,7 +177,7 @@ def _replaced(thing: Any, path: Path, value: Any) -> Any:
     if isinstance(key, int):
         return (*thing[:key], _replaced(thing[key], path[1:], value), *thing[key + 1 :])
     change = {key: _replaced(getattr(thing, key), path[1:], value)}
-    return thing._replace(**change) if isinstance(thing, tuple) else dataclasses.replace(thing, **change)
+    return thing._replace(**change) if hasattr(thing, "_replace") else dataclasses.replace(thing, **change)
 
 
 def _constants(problem: Any) -> set[Any]:

@@ -36,7 +36,7 @@ class Branches(Draws):
 
     def __init__(self) -> None:
         self._taken: list[int] = []
-        self._levels: list[list[Any]] = []  # chance of getting here, first outcome, outcomes' chances
+        self._levels: list[Iterator[tuple[int, float]]] = []  # each draw's other outcomes, and their chances
         self._depth = 0
         self._chance = 1.0
         self.moved = 0.0  # in the last walk: the mass folded in from tails, or dropped
@@ -44,15 +44,16 @@ class Branches(Draws):
 
     def walk(self, function: Callable[..., Any], *args: Any) -> Iterator[tuple[float, Any]]:
         """The probability and result of each branch of function(*args, rng), depth first."""
-        taken, levels = self._taken, self._levels = [], []
-        self._chance, self.moved = 1.0, 0.0
+        self._taken, self._levels = [], []
+        taken, levels = self._taken, self._levels
+        self._chance, self.moved, args = 1.0, 0.0, (*args, self)
         for _ in range(MAX_BRANCHES):
             self._depth = 0
             self.calls += 1
             if self.calls == self.alarm:
                 raise Paused
             try:
-                result = function(*args, self)
+                result = function(*args)
             except _Dropped:
                 self.moved += self._chance
             else:
@@ -60,12 +61,8 @@ class Branches(Draws):
                     raise Erratic
                 yield self._chance, result
             while taken:
-                before, first, chances = levels[-1]
-                index, count = taken[-1] - first + 1, len(chances)
-                while index < count and not before * chances[index]:
-                    index += 1
-                if index < count:
-                    taken[-1], self._chance = first + index, before * chances[index]
+                if following := next(levels[-1], None):
+                    taken[-1], self._chance = following
                     break
                 taken.pop()
                 levels.pop()
@@ -99,18 +96,19 @@ class Branches(Draws):
         return self._open(0, [float(weight) / float(total) for weight in weights], 0.0)
 
     def _open(self, first: int, chances: list[float], moved: float) -> int:
-        before, index = self._chance, 0
+        before = self._chance
         if (len(self._taken) >= LONG_BRANCH and before < FAINT_BRANCH) or before < FAINTEST:
             raise _Dropped
         if len(self._taken) == MAX_DRAWS:
             raise ValueError(f"it made over {MAX_DRAWS:,} draws on one branch, which is the limit")
-        while not before * chances[index]:
-            index += 1
-        self._levels.append([before, first, chances])
-        self._taken.append(first + index)
-        self._chance = before * chances[index]
+        level = iter(
+            [(outcome, p) for outcome, chance in enumerate(chances, first) if (p := before * chance)]
+        )
+        outcome, self._chance = next(level)
+        self._levels.append(level)
+        self._taken.append(outcome)
         self.moved += before * moved
-        return first + index
+        return outcome
 
     def _unit(self, name: str) -> float:
         raise Continuous(name)

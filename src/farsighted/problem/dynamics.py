@@ -105,45 +105,39 @@ class Dynamics:
         chances: dict[Any, float] = {}
         flows: dict[Any, float] = {}
         mass = total = size = 0.0
-        lowest, highest, count = math.inf, -math.inf, 0
+        count = changes = 0
+        key, last, so_far = None, math.nan, chances.get
         try:
             for chance, result in self.branches.walk(self.problem.step, state, action):
-                if type(result) is tuple and len(result) == 2 and type(result[1]) in _PLAIN and not flows:
-                    key, reward = result
+                if flows or type(result) is not tuple or len(result) != 2 or type(result[1]) not in _PLAIN:
+                    key, reward = _keyed(result, chance, chances, flows)
                 else:
-                    key, reward, timing = _parts(result)
-                    if timing is not None and not flows:  # the earlier outcomes took one unit of time
-                        chances = {(after, 1.0): p for after, p in chances.items()}
-                        flows = {_NONE: 0.0}
-                    if flows:
-                        wait, flow = timing or (1.0, 0.0)
-                        key = check_label(key, "a state"), wait
-                        flows[key] = flows.get(key, 0.0) + chance * flow
+                    key, reward = result
                 try:
-                    chances[key] = chances.get(key, 0.0) + chance
+                    chances[key] = so_far(key, 0.0) + chance
                 except TypeError:
                     check_label(key, "a state")
                     raise
-                if not lowest <= reward <= highest:
-                    _check_reward(reward)
-                    lowest, highest = min(lowest, reward), max(highest, reward)
-                mass, total, size, count = (
-                    mass + chance,
-                    total + chance * reward,
-                    size + chance * abs(reward),
-                    count + 1,
-                )
+                if reward != last:
+                    if not abs(reward) <= MAX_REWARD:
+                        _check_reward(reward)
+                    last, changes = reward, changes + 1
+                term = chance * reward
+                mass += chance
+                total += term
+                size += abs(term)
+                count += 1
             if not chances:
                 raise _Unfit("it never returns: it goes on drawing")
         except Exception as error:
             raise self.fault(error, "step", state, action) from _cause(error)
-        mean, rounding = mean_reward(total, size, mass, count, lowest, highest)
+        mean, rounding = mean_reward(total, size, mass, count, last if changes == 1 else math.nan)
         shares, moved = [p / mass for p in chances.values()], self.branches.moved
         if not flows:
             return Row(list(chances), shares, mean, rounding, None, None, moved)
-        means = [flows.get(key, 0.0) / p for key, p in chances.items()]
+        successors, waits = map(list, zip(*chances, strict=True))
         return Row(
-            [key[0] for key in chances], shares, mean, rounding, [key[1] for key in chances], means, moved
+            successors, shares, mean, rounding, waits, [flows[k] / p for k, p in chances.items()], moved
         )
 
     def check_repeatable(self, state: Any, action: Any, row: Row) -> None:
@@ -218,18 +212,37 @@ def _parts(result: Any) -> tuple[Any, float, tuple[float, float] | None]:
     return result[0], float(reward), (float(wait), float(flow))
 
 
+def _keyed(
+    result: Any, chance: float, chances: dict[Any, float], flows: dict[Any, float]
+) -> tuple[Any, float]:
+    """An outcome's key and reward. From the first duration on, a key is a next state and a wait."""
+    after, reward, timing = _parts(result)
+    if timing is None and not flows:
+        return after, reward
+    if not flows:  # the earlier outcomes took one unit of time
+        earlier = {(state, 1.0): p for state, p in chances.items()}
+        chances.clear()
+        chances.update(earlier)
+        flows.update(dict.fromkeys(earlier, 0.0))
+    wait, flow = timing or (1.0, 0.0)
+    key = check_label(after, "a state"), wait
+    flows[key] = flows.get(key, 0.0) + chance * flow
+    return key, reward
+
+
 def _check_reward(reward: Any) -> None:
     if not -MAX_REWARD <= reward <= MAX_REWARD:
         raise _Unfit(f"the reward is {reward!r:.100}; it must be finite and within ±{MAX_REWARD:g}")
 
 
 @inlined
-def mean_reward(
-    total: float, size: float, mass: float, count: int, lowest: float, highest: float
-) -> tuple[float, float]:
-    """The mean of `count` rewards from their weighted sum and the sum of their sizes, and a bound on its error."""
-    if lowest == highest:
-        return lowest + 0.0, 0.0
+def mean_reward(total: float, size: float, mass: float, count: int, common: float) -> tuple[float, float]:
+    """The mean of `count` rewards, from their weighted sum and sum of sizes, and a bound on its error.
+
+    `common` is their value if they are all the same, and otherwise NaN.
+    """
+    if common == common:
+        return common + 0.0, 0.0
     rounding = (count + 4) * EPSILON * size / mass
     # A fair bet must come out as exactly 0, or repeating it would be worth infinity.
     return (total / mass if abs(total / mass) > rounding else 0.0), 2 * rounding
