@@ -145,14 +145,14 @@ def as_policy(model: MDP, given: Any, ends: Mask, horizon: int | None = None) ->
                 )
         return _from_labels(model, given.get, ends)
     if callable(given):
-        if horizon is not None and _takes_step(given):
+        if horizon is not None and takes_step(given):
             steps = [_from_labels(model, partial(given, step=step), ends) for step in range(horizon)]
             return _stacked(steps)
         return _from_labels(model, given, ends)
     return _from_array(model, given, ends, horizon)
 
 
-def _takes_step(function: Callable[..., Any]) -> bool:
+def takes_step(function: Callable[..., Any]) -> bool:
     try:
         return "step" in inspect.signature(function).parameters
     except (TypeError, ValueError):
