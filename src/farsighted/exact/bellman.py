@@ -35,7 +35,7 @@ def _lookahead(rows: Rows, row: Any, discount: float, v: Floats, ascending: bool
 @summing_kernel
 def backup(
     rows: Rows, discount: float, drift: float, v: Floats, out: Floats, choice: Indices, due: Any,
-    ascending: bool,    begin: int, end: int,
+    ascending: bool, begin: int, end: int,
 ) -> tuple[float, float, int]:  # fmt: skip
     """out = max over actions. Returns the least and greatest change, and how many choices changed.
 

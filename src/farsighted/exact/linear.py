@@ -73,7 +73,7 @@ class Evaluator:
                 size * self._setting.steps, _solve_blocks, rows, discount, shrink, target, *arrays
             )
             work += effort + 4 * size + 40 * (len(bounds) - 1)
-            # Finding the blocks can cost more than solving them. Skip it while one is large and easily solved.
+            # Finding the blocks can cost more than solving them. Skip it while one is large and easy.
             self._whole = int(np.diff(bounds).max()) > max(len(order) // 4, 5_000) and effort < _EASY * size
             if ends and (solved or self._watch.stopped or not self._climb(rows)):
                 break

@@ -14,6 +14,7 @@ _WHOLE = re.compile(r"(-?[0-9]{1,18})(?:\.00?)?")  # not 1.000, which may be a t
 _DECIMAL = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]+)?(?:e[-+]?[0-9]{1,2})?")
 _PADDED = re.compile(r"-?0[0-9]+")
 _PUNCTUATION = re.compile(r"""[\s'"()\[\]]|,(?=\s*\))""")
+_NAMES = re.compile(r"\b\w+[(=]")  # of a named tuple and its fields
 
 
 def text_of(label: Any, quoted: bool = False) -> str:
@@ -100,6 +101,11 @@ def _typed_forms(label: Any) -> set[str]:
 
 def label_from_text(labels: Labels, text: str) -> Any:
     """The label that `text` names, such as 3 for '3' or (1, 2) for '1,2'."""
+    # Writing out a million labels takes seconds, so first try the flat tuple that the text looks like.
+    parts = _PUNCTUATION.sub("", _NAMES.sub("", text)).split(",")
+    guess = None if text in labels else labels.find(tuple(parse_labels(parts)))
+    if guess is not None and find_texts(Labels([labels[guess]], labels.noun), [text]) == [0]:
+        return labels[guess]
     [position] = find_texts(labels, [text])
     if position is None:
         raise ModelError(f"There is no {labels.noun} {text!r}.{suggest(text, labels)}")
