@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from farsighted import domains as domains
+    from farsighted import planners as planners
+    from farsighted import games as games
     from farsighted._core.errors import Error as Error
     from farsighted._core.errors import Interrupted as Interrupted
     from farsighted._core.errors import ModelError as ModelError
@@ -21,7 +23,9 @@ if TYPE_CHECKING:
     from farsighted.problem.delay import Delay as Delay
     from farsighted.problem.delay import race as race
     from farsighted.problem.draws import Draws as Draws
+    from farsighted.problem.game import Game as Game
     from farsighted.problem.problem import Problem as Problem
+    from farsighted.verbs.estimate import Estimate as Estimate
     from farsighted.verbs.evaluate import evaluate as evaluate
     from farsighted.verbs.files import load as load
     from farsighted.verbs.files import load_policy as load_policy
@@ -29,10 +33,13 @@ if TYPE_CHECKING:
     from farsighted.verbs.from_problem import from_problem as from_problem
     from farsighted.verbs.results import Evaluation as Evaluation
     from farsighted.verbs.results import Solution as Solution
+    from farsighted.verbs.search import Search as Search
+    from farsighted.verbs.search import search as search
     from farsighted.verbs.solve import solve as solve
 
 _HOMES = {
     "Problem": "problem.problem",
+    "Game": "problem.game",
     "Delay": "problem.delay",
     "race": "problem.delay",
     "Draws": "problem.draws",
@@ -54,13 +61,17 @@ _HOMES = {
     "Evaluation": "verbs.results",
     "Solution": "verbs.results",
     "solve": "verbs.solve",
+    "Estimate": "verbs.estimate",
+    "Search": "verbs.search",
+    "search": "verbs.search",
 }
-__all__ = ["domains", *_HOMES]
+_PACKAGES = ["domains", "games"]
+__all__ = [*_PACKAGES, *_HOMES]
 
 
 def __getattr__(name: str) -> Any:
-    if name == "domains":
-        return importlib.import_module("farsighted.domains")
+    if name in _PACKAGES:
+        return importlib.import_module(f"farsighted.{name}")
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version("farsighted")
     if name not in _HOMES:
