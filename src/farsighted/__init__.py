@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from farsighted.verbs.search import Search as Search
     from farsighted.verbs.search import search as search
     from farsighted.verbs.solve import solve as solve
+    from farsighted.verbs.to_gymnasium import to_gymnasium as to_gymnasium
 
 _HOMES = {
     "Problem": "problem.problem",
@@ -49,6 +50,7 @@ _HOMES = {
     "ModelError": "_core.errors",
     "NotConverged": "_core.errors",
     "from_gymnasium": "formats.gym",
+    "to_gymnasium": "verbs.to_gymnasium",
     "from_mdptoolbox": "formats.toolboxes",
     "from_quantecon": "formats.toolboxes",
     "from_table": "formats.transitions",

@@ -13,6 +13,7 @@ import farsighted as fs
 from farsighted.cli.evaluate import evaluate
 from farsighted.cli.exits import guarded
 from farsighted.cli.options import flattened
+from farsighted.cli.play import play
 from farsighted.cli.solve import solve
 
 app = typer.Typer(
@@ -21,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (solve, evaluate):
+for command in (solve, evaluate, play):
     app.command()(guarded(flattened(command)))
 
 

@@ -11,9 +11,9 @@ from farsighted._core.files import PathLike
 from farsighted._core.watch import Watch
 from farsighted.formats.archive import read_archive, write_archive
 from farsighted.games.positions import MAX_POSITIONS, positions
-from farsighted.games.records import game_count
 from farsighted.games.training import GAMES, USED, Table, play_on, worth
 from farsighted.problem.game import Game, Mover, Score, as_score, scored, side_of, turn_of
+from farsighted.problem.task import check_count, check_seed
 
 _SLICE = 1 << 16  # uniform numbers drawn at a time: about a millisecond of play
 
@@ -44,7 +44,7 @@ class AfterstatePlayer:
         self._model = model = positions(game, max_positions)
         self.game, self.side, self.score = game, side_of(game, as_player), as_score(score)
         self.games = 0  # played so far
-        self._stream = np.random.PCG64(seed)
+        self._stream = np.random.PCG64(check_seed(seed))
         middle = 0.0 if isinstance(self.score, str) else (self.score[0] + self.score[2]) / 2
         ends = list(zip(model.states, model.rows.terminal.tolist(), strict=True))
         self._table = Table(
@@ -60,7 +60,7 @@ class AfterstatePlayer:
 
         Ctrl-C raises `fs.Interrupted`. The player keeps what it has learned, and is the error's `solution`.
         """
-        model, mover, games = self._model, Mover(self.game, opponent), game_count(games)
+        model, mover, games = self._model, Mover(self.game, opponent), check_count("games", games) or 0
         replies, cursor = np.full(len(model.row_action), -1.0), np.array([-1, -1, 0, 0], np.int64)
         start, generator = np.trim_zeros(model.start, "b"), np.random.Generator(self._stream)
         with Watch() as watch:
@@ -116,7 +116,7 @@ class AfterstatePlayer:
             player = cls(game, header["side"], **header["settings"])
             if header["game"] != player._identity():
                 raise ModelError("its player learned another game, or this one under other rules.")
-            player.games, player._stream.state = game_count(header["games"]), header["stream"]
+            player.games, player._stream.state = int(header["games"]), header["stream"]
             player._table.values[:] = archive.array("values", np.float64, shape)
             player._table.updates[:] = archive.array("updates", np.int64, shape)
             if not np.isfinite(player._table.values).all() or player._table.updates.min() < 0:

@@ -3,12 +3,13 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, NamedTuple
 
 from farsighted._core.errors import ModelError
 from farsighted.problem.game import Game, Mover, as_game, ask, legal_moves, scored, side_of, turn_of
 from farsighted.problem.sampler import Sampler
+from farsighted.problem.task import check_count, check_seed
 
 
 class Record(NamedTuple):
@@ -21,8 +22,12 @@ class Record(NamedTuple):
 
 def play(game: Game, first: Any, second: Any, games: int = 1, *, seed: int | None = None) -> list[Record]:
     """Play games between two fixed players, each given as the opponent of `Game.against` is."""
-    movers, rng, records = [Mover(as_game(game), player) for player in (first, second)], Sampler(seed), []
-    for _ in range(game_count(games)):
+    movers, rng, records = (
+        [Mover(as_game(game), player) for player in (first, second)],
+        Sampler(check_seed(seed)),
+        [],
+    )
+    for _ in range(check_count("games", games) or 0):
         position, turns = ask(game, "start", rng), []
         while not ask(game, "terminal", position):
             move = movers[turn_of(game, position)].move(position, rng)
@@ -56,9 +61,3 @@ def fit_opponent(
         return {move: (counts[move] + prior / len(moves)) / (counts.total() + prior) for move in moves}
 
     return opponent
-
-
-def game_count(games: Any) -> int:
-    if not (isinstance(games, Integral | float) and 0 <= float(games) < 2**62 and games == int(games)):
-        raise ModelError(f"games must be a whole number from 0 up, not {games!r}.")
-    return int(games)
