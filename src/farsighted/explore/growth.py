@@ -16,6 +16,7 @@ _FIRST_CALLS = 300_000
 _MAX_FLOATS = 500_000  # states, where nearly every one has a fractional number of its own
 _SAMPLE = 1_000
 _FAR = 10**12
+_MAX_RISES = 1_000
 
 Path = tuple[Any, ...]  # field names and positions, from the state down to one number
 
@@ -72,28 +73,36 @@ class Limits:
             side * abs(mark) + near for mark in _constants(self._dynamics.problem) for near in (-1, 0, 1)
         }
         try:
-            for value in [side * _FAR, *sorted(mark for mark in marks if side * mark > side * now)[:30]]:
-                if not self._grows(_replaced(state, path, type(now)(value)), path, side):
+            # It must gain more than the other fields hold, or it may only be taking over their contents.
+            far = _replaced(state, path, type(now)(side * _FAR))
+            others = sum(abs(x) for other, x in _numbers(state).items() if other != path)
+            for _ in range(_MAX_RISES):
+                if (far := self._grown(far, path, side)) is None:
+                    return False
+                if side * _numbers(far)[path] > _FAR + others:
+                    break
+            for value in sorted(mark for mark in marks if side * mark > side * now)[:30]:
+                if self._grown(_replaced(state, path, type(now)(value)), path, side) is None:
                     return False
         except (Error, TypeError, ValueError):
             return False
         return True
 
-    def _grows(self, state: Any, path: Path, side: int) -> bool:
-        """Whether a few steps can take the field further."""
+    def _grown(self, state: Any, path: Path, side: int) -> Any:
+        """A state a few steps on in which the field has gone further, or None."""
         dynamics, level = self._dynamics, side * _numbers(state)[path]
         queue, seen, budget = [state], {state}, dynamics.branches.calls + 20_000
         for here in queue:
             for action in () if dynamics.terminal(here) else dynamics.actions(here):
                 if dynamics.branches.calls > budget:
-                    return False
+                    return None
                 for after in dynamics.row(here, action).successors:
                     if (reached := side * _numbers(after).get(path, 0)) > level:
-                        return True
+                        return after
                     if after not in seen and reached == level:
                         seen.add(after)
                         queue.append(after)
-        return False
+        return None
 
     def _refusal(self, complaint: str, blame: str) -> TooLarge:
         return TooLarge(
