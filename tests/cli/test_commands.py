@@ -171,7 +171,7 @@ def test_a_tolerance_out_of_reach_prints_the_best_bounds(run):
         ("solve pumps.csv --average --set a=1", "--set applies only"),
         ("solve pumps.csv --average --rtol -1", "rtol"),
         ("solve gridworld --set sise=7", "Did you mean 'size'?"),
-        ("solve gridworld --set size=big", "size must be a finite number"),
+        ("solve gridworld --set size=big", "size must be a whole number"),
         ("solve gridworld --set size", "NAME=VALUE"),
         ("solve gridworld --reward time", "--reward applies only"),
         ("solve pumps.csv --average --reward time", "--reward does not apply"),

@@ -14,11 +14,14 @@ def _flag(panel: str, name: str, metavar: str | None, text: str) -> Any:
     return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
 
 
-_source, _file, _aim, _effort, _output = (
+_source, _file, _aim, _effort, _trials, _output = (
     functools.partial(_flag, panel)
-    for panel in ("Problem", "Reading a file", "Objective", "Accuracy", "Output")
+    for panel in ("Problem", "Reading a file", "Objective", "Accuracy", "Simulation", "Output")
 )
-_PROBLEM = "A model file, a domain (gridworld, recycling-robot) or gym:ID, such as gym:Taxi-v4."
+_PROBLEM = (
+    "A Python file (shop.py or shop.py:Shop), a model file, gym:ID, or a domain: access-control, car-rental, "
+    "controlled-queue, gridworld, lost-sales, maze, pocket-cube, racetrack, recycling-robot."
+)
 _METHODS = "auto (the default), value_iteration, policy_iteration or linear_program."
 
 
@@ -28,9 +31,13 @@ class Source:
 
     problem: Annotated[str, typer.Argument(metavar="PROBLEM", help=_PROBLEM, show_default=False)]
     settings: Annotated[
-        list[str] | None, _source("--set", "NAME=VALUE", "A domain's or environment's parameter. Repeatable.")
+        list[str] | None,
+        _source("--set", "NAME=VALUE", "A parameter; @FILE reads it from a file. Repeatable."),
     ] = None
     start: Annotated[str | None, _source("--start", "STATE", "The state whose value is the answer.")] = None
+    max_states: Annotated[
+        int | None, _source("--max-states", "N", "List up to N states, even if they seem to have no end.")
+    ] = None
     terminal: Annotated[
         list[str] | None, _file("--terminal", "STATE", "A state where everything ends. Repeatable.")
     ] = None
@@ -52,7 +59,9 @@ class Aim:
         float | None, _aim("--discount", "G", "Discount per step, from 0 to 1; 1 sums all rewards.")
     ] = None
     horizon: Annotated[int | None, _aim("--horizon", "N", "Stop after N steps.")] = None
-    average: Annotated[bool | None, _aim("--average", None, "Long-run reward per step.")] = None
+    average: Annotated[
+        bool | None, _aim("--average", None, "Long-run reward per step, or per unit of time.")
+    ] = None
     goal: Annotated[
         list[str] | None, _aim("--goal", "STATE", "Sum until this state or named group. Repeatable.")
     ] = None
@@ -76,6 +85,15 @@ class Effort:
     seconds: Annotated[
         float | None, _effort("--seconds", "S", "Stop solving after S seconds, with the bounds so far.")
     ] = None
+
+
+@dataclass(frozen=True)
+class Trials:
+    """How much to simulate. None leaves the verb's default."""
+
+    episodes: Annotated[int | None, _trials("--episodes", "N", "Estimate by simulating N episodes.")] = None
+    steps: Annotated[int | None, _trials("--steps", "N", "Estimate by simulating N steps.")] = None
+    seed: Annotated[int | None, _trials("--seed", "N", "The same seed gives the same estimate.")] = None
 
 
 @dataclass(frozen=True)

@@ -1,66 +1,103 @@
-"""From the words on the command line to a model, a policy and a verb's keywords."""
+"""From the words on the command line to a problem, a policy and a verb's keywords."""
 
-import ast
 import contextlib
-import inspect
 import os
+import re
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import farsighted as fs
 from farsighted._core.errors import Error, suggest
 from farsighted.cli.options import Aim, Source, given
+from farsighted.cli.scripts import Scripts, is_script, split
+from farsighted.cli.settings import configured, literal, pairs
 from farsighted.formats.naming import label_from_text
 from farsighted.formats.streams import extension
 from farsighted.model.labels import Labels
+from farsighted.problem.dynamics import Dynamics
+from farsighted.problem.objective import Keywords
+from farsighted.problem.problem import objective_of
+from farsighted.problem.sampler import Sampler
 
-DOMAINS: dict[str, Callable[..., fs.MDP]] = {
-    "gridworld": fs.domains.Gridworld,
-    "recycling-robot": fs.domains.RecyclingRobot,
+DOMAINS: dict[str, type[fs.Problem]] = {
+    re.sub("(?<=.)(?=[A-Z])", "-", name).lower(): getattr(fs.domains, name) for name in fs.domains.__all__
 }
 _GYM = "gym:"
-_FOR_ANY_PROBLEM = ("problem", "settings", "start")
+_FOR_ANY_PROBLEM = ("problem", "settings", "start", "max_states")
+_FIELD_NAMES = re.compile(r"^\w+(?=\()|\b\w+=")  # what Stock(on_hand=1, due=2) has that (1, 2) has not
+_MANY_STATES = 200_000  # too many to write out in search of a text
 
 
-def load(source: Source) -> fs.MDP:
-    """The model that PROBLEM names."""
-    name = source.problem
-    settings = {key: _literal(text) for key, text in _pairs("--set", source.settings).items()}
+def load(source: Source, scripts: Scripts) -> fs.MDP | fs.Problem:
+    """What PROBLEM names."""
+    name, settings = source.problem, pairs("--set", source.settings)
     reading = {key: value for key, value in given(source).items() if key not in _FOR_ANY_PROBLEM}
-    if name in DOMAINS or name.startswith(_GYM):
-        for key in reading:
-            raise Error(f"--{key} applies only to a model file, and {name} is not one.")
-        return _domain(name, settings) if name in DOMAINS else _environment(name, settings, source.start)
-    if not os.path.exists(os.path.expanduser(name)):
-        hint = _nearest(name, [*DOMAINS]) or f" PROBLEM is a file, {', '.join(DOMAINS)} or gym:ID."
-        raise Error(f"There is no file or domain {name!r}.{hint}")
-    if settings:
-        raise Error(f"--set applies only to a domain or an environment, and {name} is a file.")
-    return _file(name, reading)
+    if name in DOMAINS:
+        found: Any = DOMAINS[name]
+    elif name.startswith(_GYM):
+        found = None
+    elif not _exists(name):
+        hint = _nearest(split(name)[0], [*DOMAINS]) or f" PROBLEM is a file, {', '.join(DOMAINS)} or gym:ID."
+        raise Error(f"There is no file or domain {split(name)[0]!r}.{hint}")
+    elif is_script(name):
+        found = scripts.problem(name)
+    else:
+        _refuse_parameters(source)
+        return _file(name, reading)
+    for key in reading:
+        raise Error(f"--{key} applies only to a model file, and {name} is not one.")
+    if found is None:
+        return _environment(name, {key: literal(text) for key, text in settings.items()}, source.start)
+    if isinstance(found, fs.MDP):
+        _refuse_parameters(source)
+        return found
+    return configured(found, name, settings)
 
 
-def load_policy(name: str, model: fs.MDP) -> Any:
-    """The policy that --policy names."""
+def explored(
+    problem: fs.MDP | fs.Problem, source: Source, aim: Aim, tell: Callable[[int], None] | None
+) -> fs.MDP:
+    """The problem's finite model."""
+    if isinstance(problem, fs.MDP):
+        return problem
+    objective_of(problem).completed(cast(Keywords, given(aim)))  # refuse now, not after the long part
+    return fs.from_problem(problem, max_states=source.max_states, progress=tell)
+
+
+def load_policy(name: str, scripts: Scripts, model: Callable[[], fs.MDP]) -> Any:
+    """The policy that --policy names. Only a table or a saved result needs the model."""
     if name == "uniform":
         return name
-    if not os.path.exists(os.path.expanduser(name)):
-        hint = _nearest(name, ["uniform"]) or " --policy takes a file, or the word uniform."
-        raise Error(f"There is no policy file {name!r}.{hint}")
-    return fs.load_policy(name, model)
+    if not _exists(name):
+        hint = _nearest(split(name)[0], ["uniform"]) or " --policy takes a file, or the word uniform."
+        raise Error(f"There is no policy file {split(name)[0]!r}.{hint}")
+    return scripts.policy(name) if is_script(name) else fs.load_policy(name, model())
 
 
-def keywords(model: fs.MDP, source: Source, aim: Aim) -> dict[str, Any]:
-    """The objective and start that the user gave, with states as the model's own labels."""
+def keywords(problem: fs.MDP | fs.Problem, source: Source, aim: Aim) -> dict[str, Any]:
+    """The objective and start that the user gave, with states as the problem's own labels."""
     chosen = given(aim)
     if source.start is not None:
-        chosen["start"] = _state(model, source.start, "--start")
-    if aim.goal and len(aim.goal) == 1 and aim.goal[0] in model.groups:
-        chosen["goal"] = aim.goal[0]
-    elif aim.goal:
-        chosen["goal"] = _states(model, aim.goal, "--goal")
+        chosen["start"] = _state(problem, source.start, "--start")
+    if aim.goal and isinstance(problem, fs.Problem):
+        chosen["goal"] = [_state(problem, text, "--goal") for text in aim.goal]
+    elif aim.goal and isinstance(problem, fs.MDP):
+        named = len(aim.goal) == 1 and aim.goal[0] in problem.groups
+        chosen["goal"] = aim.goal[0] if named else _states(problem, aim.goal, "--goal")
     return chosen
+
+
+def _exists(reference: str) -> bool:
+    return os.path.exists(os.path.expanduser(split(reference)[0]))
+
+
+def _refuse_parameters(source: Source) -> None:
+    if source.settings:
+        raise Error(
+            f"--set applies only to a problem with parameters, and {source.problem} is a finished model."
+        )
 
 
 def _states(model: fs.MDP, texts: list[str], flag: str) -> list[Any]:
@@ -80,12 +117,22 @@ def _states(model: fs.MDP, texts: list[str], flag: str) -> list[Any]:
     return found
 
 
-def _state(model: fs.MDP, text: str, flag: str) -> Any:
-    typed = _literal(text)
-    if isinstance(typed, tuple) and text not in model.states and typed in model.states:
-        return typed  # which spares writing out every label of a large model
+def _state(problem: fs.MDP | fs.Problem, text: str, flag: str) -> Any:
+    typed = literal(_FIELD_NAMES.sub("", text))
+    if isinstance(problem, fs.Problem):  # with no list of states, a first state shows what they look like
+        first = Dynamics(problem).start(Sampler(0))
+        if isinstance(first, str):
+            return text
+        if isinstance(first, tuple) and not (isinstance(typed, tuple) and len(typed) == len(first)):
+            raise Error(f"{flag}: {text!r} is not a state like {first!r}.")
+        return first._make(typed) if hasattr(first, "_make") else typed
+    states = problem.states
+    if isinstance(typed, tuple) and len(states) > _MANY_STATES and not isinstance(states[0], str):
+        if (position := states.find(typed)) is None:
+            raise Error(f"{flag}: there is no state {text!r}.")
+        return states[position]
     try:
-        return label_from_text(model.states, text)
+        return label_from_text(states, text)
     except Error as error:
         raise Error(f"{flag}: t{str(error)[1:]}") from None
 
@@ -100,26 +147,9 @@ def _nearest(name: str, words: list[str]) -> str:
     return suggest(os.path.basename(name), files if folder else [*words, *files])
 
 
-def _pairs(flag: str, texts: list[str] | None) -> dict[str, str]:
-    pairs = {}
-    for text in texts or ():
-        name, equals, value = (part.strip() for part in text.partition("="))
-        if not name or not equals:
-            raise Error(f"{flag} takes NAME=VALUE, not {text!r}.")
-        pairs[name] = value
-    return pairs
-
-
-def _literal(text: str) -> Any:
-    try:
-        return ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
-    except (ValueError, TypeError, SyntaxError):
-        return text
-
-
 def _file(name: str, reading: dict[str, Any]) -> fs.MDP:
     if "columns" in reading:
-        reading["columns"] = _pairs("--columns", reading["columns"])
+        reading["columns"] = pairs("--columns", reading["columns"])
     if "terminal" in reading and extension(name) in (".drn", ".fsz"):  # only a table takes labels as text
         texts = reading.pop("terminal")
         reading["terminal"] = _states(_file(name, reading), texts, "--terminal")
@@ -134,17 +164,6 @@ def _file(name: str, reading: dict[str, Any]) -> fs.MDP:
         return found
     found.model.objective = found.objective  # a saved result poses the question that it answered
     return found.model
-
-
-def _domain(name: str, settings: dict[str, Any]) -> fs.MDP:
-    known = inspect.signature(DOMAINS[name]).parameters
-    for key, value in settings.items():
-        if key not in known:
-            hint = suggest(key, known) or f" It has {', '.join(known)}."
-            raise Error(f"{name} has no parameter {key!r}.{hint}")
-        if isinstance(known[key].default, int | float) and not isinstance(value, int | float):
-            raise Error(f"{key} must be a finite number, not {value!r}.")
-    return DOMAINS[name](**settings)
 
 
 def _environment(name: str, settings: dict[str, Any], start: str | None) -> fs.MDP:

@@ -1,6 +1,23 @@
-"""Ready-made problems. Each has keyword parameters and a default objective."""
+"""Ready-made problems. Each is an ordinary `fs.Problem`, with a default objective."""
 
+from farsighted.domains.access_control import AccessControl
+from farsighted.domains.car_rental import CarRental
+from farsighted.domains.controlled_queue import ControlledQueue
 from farsighted.domains.gridworld import Gridworld
+from farsighted.domains.lost_sales import LostSales
+from farsighted.domains.maze import Maze
+from farsighted.domains.pocket_cube import PocketCube
+from farsighted.domains.racetrack import Racetrack
 from farsighted.domains.recycling_robot import RecyclingRobot
 
-__all__ = ["Gridworld", "RecyclingRobot"]
+__all__ = [
+    "AccessControl",
+    "CarRental",
+    "ControlledQueue",
+    "Gridworld",
+    "LostSales",
+    "Maze",
+    "PocketCube",
+    "Racetrack",
+    "RecyclingRobot",
+]

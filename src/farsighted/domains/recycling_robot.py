@@ -1,40 +1,39 @@
 """The recycling robot of Barto and Sutton (1997)."""
 
-from farsighted._core.errors import ModelError
-from farsighted.model.mdp import MDP
+from farsighted.domains import _checks as check
+from farsighted.problem.draws import Draws
+from farsighted.problem.problem import Problem
 
 
-class RecyclingRobot(MDP):
+class RecyclingRobot(Problem):
     """Collect cans on a battery that is high (as at the start) or low, at discount 0.9.
 
     A search leaves the battery as it was with probability `stay_high` or `stay_low`. Otherwise a high
     battery becomes low, and a low one runs flat: the robot is rescued and recharged.
     """
 
-    def __init__(
-        self,
-        *,
-        stay_high: float = 0.8,
-        stay_low: float = 0.4,
-        search_reward: float = 2.0,
-        wait_reward: float = 1.0,
-        rescue_reward: float = -3.0,
-    ) -> None:
-        for name, chance in (("stay_high", stay_high), ("stay_low", stay_low)):
-            if not 0 <= chance <= 1:
-                raise ModelError(f"{name} must be a probability, from 0 to 1, not {chance!r}.")
-        super().__init__(
-            P=[
-                [[stay_high, 1 - stay_high], [1, 0], [0, 0]],
-                [[1 - stay_low, stay_low], [0, 1], [1, 0]],
-            ],
-            R=[
-                [[search_reward, search_reward], [wait_reward, 0], [0, 0]],
-                [[rescue_reward, search_reward], [0, wait_reward], [0, 0]],
-            ],
-            allowed=[[True, True, False], [True, True, True]],
-            states=["high", "low"],
-            actions=["search", "wait", "recharge"],
-            start="high",
-            discount=0.9,
-        )
+    stay_high: float = 0.8
+    stay_low: float = 0.4
+    search_reward: float = 2.0
+    wait_reward: float = 1.0
+    rescue_reward: float = -3.0
+    discount = 0.9
+
+    def __post_init__(self) -> None:
+        check.number(self, "stay_high", "stay_low", low=0, high=1)
+        check.number(self, "search_reward", "wait_reward", "rescue_reward")
+
+    def start(self, rng: Draws) -> str:
+        return "high"
+
+    def actions(self, battery: str) -> list[str]:
+        return ["search", "wait"] if battery == "high" else ["search", "wait", "recharge"]
+
+    def step(self, battery: str, action: str, rng: Draws) -> tuple[str, float]:
+        if action == "wait":
+            return battery, self.wait_reward
+        if action == "recharge":
+            return "high", 0.0
+        if rng.bernoulli(self.stay_high if battery == "high" else self.stay_low):
+            return battery, self.search_reward
+        return ("low", self.search_reward) if battery == "high" else ("high", self.rescue_reward)

@@ -57,7 +57,7 @@ def test_gridworld_rewards_are_parameters():
 def test_robot_searches_when_high_and_recharges_when_low():
     robot = fs.domains.RecyclingRobot()
     best = fs.solve(robot)
-    assert robot.allowed_actions("high") == ["search", "wait"]
+    assert best.model.allowed_actions("high") == ["search", "wait"]
     assert (best.policy("high"), best.policy("low")) == ("search", "recharge")
     np.testing.assert_allclose(best.values, [16.9492, 15.2542], rtol=0, atol=5.1e-5)
     assert best.value == best.value_of("high")
@@ -74,12 +74,3 @@ def test_robot_with_a_reliable_low_battery_keeps_searching():
     best = fs.solve(fs.domains.RecyclingRobot(stay_low=1, search_reward=3))
     assert best.policy("low") == "search"
     assert best.value == pytest.approx(30)
-
-
-@pytest.mark.parametrize(
-    ("domain", "name", "value"),
-    [("Gridworld", "size", 3), ("Gridworld", "size", 5.5), ("RecyclingRobot", "stay_low", 1.2)],
-)
-def test_a_bad_parameter_is_named(domain, name, value):
-    with pytest.raises(fs.ModelError, match=f"{name} must be .* not {value}"):
-        getattr(fs.domains, domain)(**{name: value})

@@ -1,0 +1,154 @@
+"""From `--set name=value` to a problem's parameters, by the types of its fields."""
+
+import ast
+import contextlib
+import dataclasses
+import enum
+import os
+import types
+import typing
+from collections.abc import Sequence
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from farsighted._core.errors import Error, suggest
+from farsighted._core.files import os_errors
+from farsighted.problem.problem import Problem
+
+_TRUTHS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
+_COLLECTIONS = {tuple: tuple, list: list, set: set, frozenset: frozenset, Sequence: tuple}
+_WORDS = {int: "a whole number", float: "a number", bool: "true or false", type(None): "none", str: "text"}
+_UNIONS = (types.UnionType, typing.Union)
+
+
+def pairs(flag: str, texts: list[str] | None) -> dict[str, str]:
+    found = {}
+    for text in texts or ():
+        name, equals, value = text.partition("=")
+        if not name.strip() or not equals:
+            raise Error(f"{flag} takes NAME=VALUE, not {text!r}.")
+        found[name.strip()] = value if "\n" in value else value.strip()  # a map keeps its indentation
+    return found
+
+
+def literal(text: str) -> Any:
+    """The Python value that `text` spells, or else the text."""
+    try:
+        return ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
+    except (ValueError, TypeError, SyntaxError):
+        return text
+
+
+def configured(problem: Problem | type[Problem], title: str, texts: dict[str, str]) -> Problem:
+    """An instance of a class, or a changed copy of an instance."""
+    subject: Any = problem
+    fields = {field.name: field for field in dataclasses.fields(subject) if field.init}
+    values = {}
+    for typed, text in texts.items():
+        if (name := typed.replace("-", "_")) not in fields:
+            hint = suggest(name, fields) or f" It has {', '.join(fields) or 'none'}."
+            if name in ("discount", "horizon", "average", "goal", "missed", "minimize"):
+                hint = f" Use --{name}."
+            elif isinstance(getattr(problem, name, None), int | float | str | tuple):
+                hint = (
+                    f" To make it one, annotate it: `{name}: {type(getattr(problem, name)).__name__} = ...`"
+                )
+            raise Error(f"{title} has no parameter {typed!r}.{hint}")
+        kind = _kind(problem, fields[name])
+        try:
+            values[name] = _converted(_contents(name, text), kind)
+        except Error:
+            raise
+        except (ValueError, TypeError, LookupError, ArithmeticError):
+            raise Error(f"{name} must be {_described(kind)}, not {text!r}.") from None
+    if isinstance(problem, Problem):
+        return dataclasses.replace(subject, **values)
+    for name, field in fields.items():
+        if name not in values and field.default is field.default_factory is dataclasses.MISSING:
+            raise Error(f"{title} has no default for {name!r}. Give it a value with --set '{name}=...'.")
+    return problem(**values)
+
+
+def _kind(problem: Problem | type[Problem], field: dataclasses.Field[Any]) -> Any:
+    try:
+        return typing.get_type_hints(problem if isinstance(problem, type) else type(problem))[field.name]
+    except Exception:  # some annotation names a thing that is not there at run time
+        return type(field.default) if type(field.default) in (bool, float, str, tuple) else Any
+
+
+def _contents(name: str, text: str) -> str:
+    """The text itself; or for `@file`, or a `map` that names a file, what that holds."""
+    a_map = name == "map" and (os.path.isfile(os.path.expanduser(text)) or text.endswith((".txt", ".map")))
+    if not (text.startswith("@") or a_map):
+        return text
+    path = Path(text.removeprefix("@"))
+    with os_errors("read", path):
+        return path.expanduser().read_text(encoding="utf-8-sig", errors="replace")
+
+
+def _converted(text: str, kind: Any) -> Any:
+    origin, arguments, word = typing.get_origin(kind) or kind, typing.get_args(kind), text.strip()
+    if origin in _UNIONS:
+        for option in sorted(arguments, key=lambda option: option is str):  # anything would pass as text
+            with contextlib.suppress(ValueError, TypeError, LookupError, ArithmeticError):
+                return _converted(text, option)
+        raise ValueError
+    if choices := _choices(kind):
+        return choices[word] if word in choices else {k.lower(): v for k, v in choices.items()}[word.lower()]
+    if kind is type(None):
+        return {"none": None}[word.lower()]
+    if kind is bool:
+        return _TRUTHS[word.lower()]
+    if kind is int:
+        if (number := Fraction(word)).denominator != 1:
+            raise ValueError
+        return int(number)
+    if kind is float:
+        return float(Fraction(word) if "/" in word else word)
+    if kind in (str, Path):
+        return kind(text)
+    if hasattr(kind, "_fields"):
+        hints = typing.get_type_hints(kind)
+        return kind(*_items(word, [hints.get(name, Any) for name in kind._fields], fixed=True))
+    if origin in _COLLECTIONS:
+        fixed = origin is tuple and bool(arguments) and ... not in arguments
+        return _COLLECTIONS[origin](_items(word, arguments or [Any], fixed))
+    if origin is np.ndarray:
+        return np.array(_items(word, [Any], fixed=False)) + 0  # which refuses anything but numbers
+    value = literal(word)
+    if origin is dict and not isinstance(value, dict):
+        raise ValueError
+    return value
+
+
+def _choices(kind: Any) -> dict[str, Any]:
+    if isinstance(kind, enum.EnumType):
+        return dict(kind.__members__)
+    return {str(x): x for x in typing.get_args(kind)} if typing.get_origin(kind) is typing.Literal else {}
+
+
+def _items(text: str, kinds: Sequence[Any], fixed: bool) -> list[Any]:
+    """The items of `1,2`, `(1, 2)`, `[a, b]` or `(1, 2), (3, 4)`."""
+    whole = literal(text)
+    if isinstance(whole, tuple | list | set):
+        parts = [part if isinstance(part, str) else repr(part) for part in whole]
+    else:
+        parts = [part.strip() for part in text.strip("()[]{}").split(",") if part.strip()]
+    return [
+        _converted(*pair) for pair in zip(parts, kinds if fixed else [kinds[0]] * len(parts), strict=True)
+    ]
+
+
+def _described(kind: Any) -> str:
+    origin, arguments = typing.get_origin(kind) or kind, typing.get_args(kind)
+    if origin in _UNIONS:
+        return " or ".join(map(_described, arguments))
+    if choices := _choices(kind):
+        return f"one of {', '.join(choices)}"
+    if kind in _WORDS:
+        return _WORDS[kind]
+    name = str(kind).removeprefix("typing.") if arguments else getattr(kind, "__name__", kind)
+    return f"a {name}" + ", with commas between the items" * (origin in _COLLECTIONS)

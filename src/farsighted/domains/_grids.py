@@ -1,0 +1,47 @@
+"""Cells, compass moves, and maps drawn in text."""
+
+import os
+from typing import Any
+
+from farsighted._core.errors import ModelError
+
+Cell = tuple[int, int]  # row and column, from the top left
+MOVES = {"north": (-1, 0), "east": (0, 1), "south": (1, 0), "west": (0, -1)}
+WALL, OPEN, START, GOAL = "#.SG"
+_KEY = "Draw with # for a wall, . for an open cell, S for a start and G for a goal."
+
+
+def read_map(text: Any) -> dict[Cell, str]:
+    """What is in each cell that is not a wall."""
+    if not isinstance(text, str):
+        raise ModelError(f"map must be text, with a line for each row, not {text!r:.100}. {_KEY}")
+    lines = [line.rstrip() for line in text.removeprefix("\ufeff").splitlines()]
+    drawn = [index for index, line in enumerate(lines) if line]
+    if not drawn:
+        raise ModelError(f"The map is empty. {_KEY}")
+    margin = min(len(lines[i]) - len(lines[i].lstrip()) for i in drawn)
+    rows = [line[margin:] for line in lines[drawn[0] : drawn[-1] + 1]]
+    if OPEN not in text:  # blanks are the open cells, and those that end a line cannot be seen
+        width = max(map(len, rows))
+        rows = [row.ljust(width).replace(" ", OPEN) for row in rows]
+    stride = 1 if any(row[1::2].strip() for row in rows) else 2  # cells may have a space between them
+    rows, cells = [row[::stride] for row in rows], {}
+
+    def fault(row: int, column: int, what: str) -> ModelError:
+        return ModelError(
+            f"The map, line {drawn[0] + row + 1}, column {margin + stride * column + 1}: {what}"
+        )
+
+    for row, symbols in enumerate(rows):
+        for column, symbol in enumerate(symbols):
+            if symbol not in "#.SGsg":
+                advice = "To use a file, pass its text." if len(rows) == 1 and os.path.isfile(text) else _KEY
+                raise fault(row, column, f"{symbol!r} is not a cell. {advice}")
+            if symbol != WALL:
+                cells[row, column] = symbol.upper()
+        if (size := len(symbols)) != (width := len(rows[0])):
+            raise fault(row, min(size, width), f"this row is {size} wide, and the first is {width}.")
+    for symbol in (START, GOAL):
+        if symbol not in cells.values():
+            raise ModelError(f"The map has no {symbol}. {_KEY}")
+    return cells
