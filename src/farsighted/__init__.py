@@ -7,9 +7,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from farsighted import agents as agents
     from farsighted import domains as domains
-    from farsighted import planners as planners
     from farsighted import games as games
+    from farsighted import planners as planners
     from farsighted._core.errors import Error as Error
     from farsighted._core.errors import Interrupted as Interrupted
     from farsighted._core.errors import ModelError as ModelError
@@ -31,14 +32,20 @@ if TYPE_CHECKING:
     from farsighted.verbs.files import load_policy as load_policy
     from farsighted.verbs.files import save as save
     from farsighted.verbs.from_problem import from_problem as from_problem
+    from farsighted.verbs.learn import learn as learn
+    from farsighted.verbs.learner import Learner as Learner
     from farsighted.verbs.results import Evaluation as Evaluation
     from farsighted.verbs.results import Solution as Solution
+    from farsighted.verbs.run import Run as Run
     from farsighted.verbs.search import Search as Search
     from farsighted.verbs.search import search as search
     from farsighted.verbs.solve import solve as solve
     from farsighted.verbs.to_gymnasium import to_gymnasium as to_gymnasium
 
 _HOMES = {
+    "learn": "verbs.learn",
+    "Learner": "verbs.learner",
+    "Run": "verbs.run",
     "Problem": "problem.problem",
     "Game": "problem.game",
     "Delay": "problem.delay",
@@ -67,7 +74,7 @@ _HOMES = {
     "Search": "verbs.search",
     "search": "verbs.search",
 }
-_PACKAGES = ["domains", "games"]
+_PACKAGES = ["agents", "domains", "games", "planners"]
 __all__ = [*_PACKAGES, *_HOMES]
 
 

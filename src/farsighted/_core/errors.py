@@ -27,11 +27,11 @@ class NotConverged(Error):
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during a solve. `solution` holds the bounds proved so far."""
+    """Ctrl-C during a solve. `solution` holds the bounds proved so far; after `learn`, it and `run` hold the run."""
 
     def __init__(self, solution: Any) -> None:
         super().__init__()
-        self.solution = solution
+        self.solution = self.run = solution
 
 
 def suggest(wrong: object, known: Iterable[object]) -> str:

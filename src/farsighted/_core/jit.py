@@ -6,13 +6,14 @@ Numba is imported on the first call of a kernel, so that importing farsighted st
 
 import contextlib
 import functools
+import inspect
 import logging
 import math
 import os
 import sys
 import threading
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -20,6 +21,7 @@ from farsighted._core.errors import Error
 from farsighted._core.files import atomic
 from farsighted._core.fingerprint import fingerprint
 
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 # `_nrt=False` is undocumented. It drops reference counting, which otherwise slows the inner loops.
@@ -29,6 +31,8 @@ _unregistered: list[Callable[..., Any]] = []
 _kept: list[Any] = []  # whose machine code is in use by address
 _generated: dict[str, int] = {}
 _PROBLEMS_KEPT = 200
+_methods: dict[str, dict[type, Any]] = {}
+_specialised: dict[Any, Any] = {}
 _lock = threading.Lock()
 
 
@@ -36,6 +40,55 @@ def inlined(function: F) -> F:
     """Leave `function` plain Python, but let kernels call it."""
     _unregistered.append(function)
     return function
+
+
+def methods(cls: type[T]) -> type[T]:
+    """Let kernels call the methods of a named tuple. One name must mean one signature, in every class."""
+    for name, method in vars(cls).items():
+        if isinstance(method, types.FunctionType) and not name.startswith("_"):
+            _methods.setdefault(name, {})[cls] = method
+    return cls
+
+
+def specialised(function: F, *examples: Any, nogil: bool = False) -> F:
+    """`function`, compiled for the classes in `examples`. The result is quick to call because it checks nothing."""
+    import numba
+
+    kinds = tuple(map(numba.typeof, examples))
+    with _lock:
+        if (function, kinds) not in _specialised:
+            classes = list(dict.fromkeys(_classes(examples)))
+            used = tuple(
+                table[cls] for cls in classes for _, table in sorted(_methods.items()) if cls in table
+            )
+            name = "".join(
+                cls.__name__ for cls in classes if any(cls in table for table in _methods.values())
+            )
+            dispatcher = _dispatcher(function, False, (name, used, tuple(classes)), nogil=nogil)
+            _specialised[function, kinds] = dispatcher.compile(kinds)
+            _kept.append(dispatcher)
+    return cast(F, _specialised[function, kinds])
+
+
+def _classes(things: tuple[Any, ...]) -> Iterator[type]:
+    for thing in things:
+        if isinstance(thing, tuple):
+            yield type(thing)
+            yield from _classes(thing)
+
+
+@functools.cache
+def _declare(name: str) -> None:
+    from numba import types as kinds
+    from numba.extending import overload_method
+
+    def choose(self: Any, *args: Any) -> Any:
+        return _methods[name].get(self.instance_class)
+
+    vars(choose)["__signature__"] = inspect.signature(next(iter(_methods[name].values())))
+    overload_method(kinds.BaseNamedTuple, name, jit_options=_OPTIONS | {"forceinline": True}, strict=False)(
+        choose
+    )
 
 
 def kernel(function: F) -> F:
@@ -162,22 +215,27 @@ def _lazily(function: F, fastmath: bool | set[str]) -> F:
     return cast(F, call)
 
 
-def _dispatcher(function: Any, fastmath: bool | set[str], **options: Any) -> Any:
+def _dispatcher(
+    function: Any, fastmath: bool | set[str], variant: tuple[Any, ...] = ("",), **options: Any
+) -> Any:
     import numba
     from numba.extending import register_jitable
 
     _teach_numba()
+    for name in list(_methods):
+        _declare(name)
     while _unregistered:
         register_jitable(forceinline=True, **_OPTIONS)(_unregistered.pop())
     # The hash goes in the name, which Numba uses for the cache files.
-    key = fingerprint((function, repr(_OPTIONS), bool(fastmath)))
+    key = fingerprint((function, repr(_OPTIONS), bool(fastmath), variant))
+    name = function.__name__ + variant[0]
     clone = types.FunctionType(function.__code__, function.__globals__, function.__name__)
-    clone.__qualname__ = f"{function.__name__}.{key}"
-    dispatcher = numba.njit(nogil=True, fastmath=fastmath, **_OPTIONS | options)(clone)
+    clone.__qualname__ = f"{name}.{key}"
+    dispatcher = numba.njit(fastmath=fastmath, **_OPTIONS | {"nogil": True} | options)(clone)
     with contextlib.suppress(RuntimeError):  # no folder can be written: compile on every run
         dispatcher.enable_caching()
     folder = dispatcher.stats.cache_path
-    stem = f"{Path(function.__code__.co_filename).stem}.{function.__name__}"
+    stem = f"{Path(function.__code__.co_filename).stem}.{name}"
     if not folder or not any(Path(folder).glob(f"{stem}.{key}-*.nbi")):
         if function.__module__ != __name__:
             _announce()

@@ -19,5 +19,5 @@ TERMINAL, ACTIONS, STEP = range(3)
 DONE, DECLINED, DROPPED = range(3)  # DECLINED: Python would raise, or give what the machine cannot
 
 # The services, beyond the laws of `problem.laws`. Each returns at most FAILED + DROPPED if it fails.
-AMONG, GROW, UNIT, INVERT = range(10, 14)
+AMONG, GROW, BITS = range(10, 13)
 FAILED = -(2**62)

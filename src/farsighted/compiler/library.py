@@ -347,6 +347,14 @@ def round_to(x: float, digits: int) -> float:
     return whole / scale
 
 
+def ends(terminal: Any, goal: Any, only_goal: bool, state: Any) -> bool:
+    if goal(state):
+        return True
+    if only_goal and terminal(state):
+        raise ValueError
+    return bool(terminal(state))
+
+
 def _factorial(n: int) -> int:
     if n < 0:
         raise ValueError

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from farsighted._core.jit import callback, generated, is_cached
-from farsighted.compiler import frame, service
+from farsighted.compiler import frame, library, service
+from farsighted.compiler import sampling as sampling_service
 from farsighted.compiler.builder import UNKNOWN, Dead
 from farsighted.compiler.code import Nest
 from farsighted.compiler.data import Data, is_label, items_of
@@ -41,8 +42,14 @@ _ARENA = _TABLES = 1 << 21  # words; pages that are never touched cost nothing
 class Program:
     """Raises `Unsupported` if the problem cannot be translated. `states` and `actions` are examples of each."""
 
-    def __init__(self, problem: Problem, states: Iterable[Any], actions: Iterable[Any]) -> None:
-        self._problem, self._rng = problem, static(service.Branching())
+    def __init__(
+        self, problem: Problem, states: Iterable[Any], actions: Iterable[Any], *, sampling: bool = False,
+        goal: Callable[[Any], bool] | None = None, only_goal: bool = False,
+    ) -> None:  # fmt: skip
+        """Draws are followed down every branch, unless `sampling`. States that pass `goal` count as terminal."""
+        self._problem, self._goal, self._only_goal = problem, goal, only_goal
+        self._rng = static(sampling_service.Sampling() if sampling else service.Branching())
+        self._serve = sampling_service.serve if sampling else service.serve
         examples = list(states), list(actions)
         # A label such as None or "end" may stand for a whole state, if it is terminal.
         self.tagged = not all(map(is_label, examples[0]))
@@ -107,7 +114,7 @@ class Program:
         words = np.zeros(size + path + _TABLES + _ARENA, np.int64)
         words[:size] = self._image
         words[frame.SERVICE], words[frame.PATH], words[frame.TABLES] = (
-            callback(service.serve),
+            callback(self._serve),
             size,
             size + path,
         )
@@ -120,12 +127,20 @@ class Program:
             return [self.data.labels.index(state) + 1] + [0] * len(leaves(self.state))
         return [0, *self.data.words(state, self.state)]
 
+    def holds(self, state: Any) -> bool:
+        """Whether `state_words` loses nothing of this state."""
+        with contextlib.suppress(Unsupported):
+            known = len(self.data.labels)
+            kind = self._inference.unify(self.state, self._fixed_kind(state, "state"), "state")
+            return kind == self.state and len(self.data.labels) == known
+        return False
+
     def _is_tag(self, state: Any) -> bool:
         if not (self.tagged and is_label(state)):
             return False
         self.data.number(state)
         with contextlib.suppress(Exception):
-            if self._problem.terminal(state):
+            if self._goal(state) if self._goal and self._only_goal else self._problem.terminal(state):
                 return True
         raise Unsupported(f"the state {state!r}, which is unlike the others and not terminal")
 
@@ -158,7 +173,13 @@ class Program:
             ):
                 t.scope, args = {}, [t.load(self.state, str(frame.STATE + 1))]
                 args += [t.load(self.action, str(frame.ACTION)), self._rng] if entry == frame.STEP else []
-                t.call(static(getattr(self._problem, name)), args, {}, functools.partial(give, t))
+                method = static(getattr(self._problem, name))
+                if entry == frame.TERMINAL and self._goal is not None:
+                    method, args = (
+                        static(library.ends),
+                        [method, static(self._goal), t.constant(self._only_goal), *args],
+                    )
+                t.call(method, args, {}, functools.partial(give, t))
 
     def _fitted(self, t: Translator, value: Value, noun: str) -> Value:
         """A state or action in the kind that all of them have, which is widened if need be."""

@@ -46,7 +46,7 @@ class Branching(Draws):
 
 def serve(I: Any, F: Any, which: int, a: float, b: float) -> int:
     if which == GROW:
-        return _grow(I, int(a), int(b))
+        return grow(I, int(a), int(b))
     depth = I[DEPTH]
     I[DEPTH] = depth + 1
     level = I[PATH] + depth * LEVEL
@@ -102,7 +102,7 @@ def next_branch(I: Any, F: Any) -> bool:
 
 
 @inlined
-def _grow(I: Any, head: int, width: int) -> int:
+def grow(I: Any, head: int, width: int) -> int:
     room, at = 2 * I[head + 2] + 8, I[TOP]
     if at + room * width >= I[END]:
         return FAILED + DECLINED

@@ -69,7 +69,7 @@ def expand(
         for j in range(len(layout)):
             word = table.keys[begin + states, layout[j, WORD]]
             I[frame.STATE + j] = ((word >> layout[j, SHIFT]) & layout[j, MASK]) + layout[j, LOW]
-        count, listed = _actions(program, I, F)
+        count, listed = list_actions(program, I, F)
         status = DECLINED if count < 0 else FULL if max(rows + count, states) >= len(out.first) else FINISHED
         row, k = rows, entries
         while row < rows + count and status == FINISHED:
@@ -89,7 +89,7 @@ def expand(
 
 
 @inlined
-def _actions(program: int, I: Any, F: Any) -> tuple[int, int]:
+def list_actions(program: int, I: Any, F: Any) -> tuple[int, int]:
     """How many actions the state has (0 if it is terminal, -1 if declined), and where they are kept."""
     I[frame.BASE], I[frame.RESULT] = I[frame.TABLES_END], 1
     if I[frame.STATE] == 0 and call(program, I, F, frame.TERMINAL, 0.0, 0.0):
@@ -117,7 +117,7 @@ def _row(program: int, I: Any, F: Any, layout: Any, out: Batch, row: int, top: i
         elif outcome or not abs(reward) <= MAX_REWARD or branches == MAX_BRANCHES:
             return DECLINED, k, branches
         else:
-            status = _pack(I, F, layout, out.key, unsigned(k))
+            status = pack(I, F, layout, out.key, unsigned(k))
             if status != FINISHED:
                 return status, k, branches
             entry = _merge(out, top, k, F[frame.WAIT])
@@ -138,7 +138,7 @@ def _row(program: int, I: Any, F: Any, layout: Any, out: Batch, row: int, top: i
 
 
 @inlined
-def _pack(I: Any, F: Any, layout: Any, keys: Any, k: Any) -> int:
+def pack(I: Any, F: Any, layout: Any, keys: Any, k: Any) -> int:
     """Write the next state's key in keys[k]."""
     outside, word, current = 0, 0, 0
     for j in range(unsigned(len(layout))):

@@ -53,14 +53,14 @@ class Dynamics:
         try:
             given = self.problem.actions(state)
             if isinstance(given, str) or not hasattr(given, "__iter__"):
-                raise _Unfit(f"it must give a list, range or other collection of actions, not {given!r}")
+                raise Unfit(f"it must give a list, range or other collection of actions, not {given!r}")
             actions = list(
                 islice(given.tolist() if isinstance(given, np.ndarray) else given, MAX_ACTIONS + 1)
             )
             if len(actions) > MAX_ACTIONS:
-                raise _Unfit(f"it gave over {MAX_ACTIONS:,} actions, which is the limit")
+                raise Unfit(f"it gave over {MAX_ACTIONS:,} actions, which is the limit")
             if not actions:
-                raise _Unfit(
+                raise Unfit(
                     "it gave no action. If everything ends there, say so in a method terminal(self, s)"
                 )
             if isinstance(given, range):
@@ -69,7 +69,7 @@ class Dynamics:
                 check_label(action, "an action")
             if len(set(actions)) < len(actions):
                 twice = next(action for action, count in Counter(actions).items() if count > 1)
-                raise _Unfit(f"it lists {twice!r} twice")
+                raise Unfit(f"it lists {twice!r} twice")
             # A set's order changes from run to run.
             return sorted(actions, key=_sortable) if isinstance(given, set | frozenset) else actions
         except Exception as error:
@@ -85,7 +85,7 @@ class Dynamics:
     def step(self, state: Any, action: Any, rng: Draws) -> tuple[Any, float, tuple[float, float] | None]:
         """One next state, its reward, and its wait and flow if it has a duration. The state is not checked."""
         try:
-            return _parts(self.problem.step(state, action, rng))
+            return parts_of(self.problem.step(state, action, rng))
         except Exception as error:
             raise self.fault(error, "step", state, action) from _cause(error)
 
@@ -128,7 +128,7 @@ class Dynamics:
                 size += abs(term)
                 count += 1
             if not chances:
-                raise _Unfit("it never returns: it goes on drawing")
+                raise Unfit("it never returns: it goes on drawing")
         except Exception as error:
             raise self.fault(error, "step", state, action) from _cause(error)
         mean, rounding = mean_reward(total, size, mass, count, last if changes == 1 else math.nan)
@@ -151,7 +151,7 @@ class Dynamics:
         """Refuse a next state that cannot be told apart from others."""
         try:
             check_label(after, "a state")
-        except _Unfit as error:
+        except Unfit as error:
             raise self.fault(error, "step", state, action) from None
 
     def fault(self, error: Exception, method: str, state: Any = _NONE, action: Any = _NONE) -> Error:
@@ -171,14 +171,14 @@ class Dynamics:
                 f"{where} does not depend on its arguments alone. All draws must come from `rng`, not from "
                 "`random` or `numpy.random`, and all that it remembers must be in the state."
             )
-        if isinstance(error, _Unfit):
+        if isinstance(error, Unfit):
             return ModelError(f"{where.removesuffix(',')}: {error}.")
         if isinstance(error, Error):
             return type(error)(*error.args) if type(error) in (Error, ModelError) else error
         return ModelError(f"{where} raised {type(error).__name__}: {error}")
 
 
-class _Unfit(Exception):
+class Unfit(Exception):
     """What a method gave cannot be used."""
 
 
@@ -187,28 +187,28 @@ _PLAIN = (int, float)
 
 def _cause(error: Exception) -> Exception | None:
     """The user's own exception, whose traceback they need; ours would only be noise."""
-    return None if isinstance(error, _Unfit | Error) else error
+    return None if isinstance(error, Unfit | Error) else error
 
 
-def _parts(result: Any) -> tuple[Any, float, tuple[float, float] | None]:
+def parts_of(result: Any) -> tuple[Any, float, tuple[float, float] | None]:
     if type(result) is not tuple or not 2 <= len(result) <= 3:
-        raise _Unfit(
+        raise Unfit(
             f"it must return (next state, reward) or (next state, reward, duration), not {result!r:.200}"
         )
     reward = result[1]
     if type(reward) is not float and not isinstance(reward, Real | np.bool_):
-        raise _Unfit(f"the reward must be a number, not {reward!r:.100}")
+        raise Unfit(f"the reward must be a number, not {reward!r:.100}")
     _check_reward(reward)
     if len(result) == 2:
         return result[0], float(reward), None
     if isinstance(result[2], bool | np.bool_):
-        raise _Unfit("the third value is a duration. To end an episode, write a method terminal(self, s)")
+        raise Unfit("the third value is a duration. To end an episode, write a method terminal(self, s)")
     try:
         wait, flow = wait_and_flow(result[2])
     except TypeError:
-        raise _Unfit(f"the third value must be a duration or an fs.Delay, not {result[2]!r:.100}") from None
+        raise Unfit(f"the third value must be a duration or an fs.Delay, not {result[2]!r:.100}") from None
     except ValueError as error:
-        raise _Unfit(str(error)) from None
+        raise Unfit(str(error)) from None
     return result[0], float(reward), (float(wait), float(flow))
 
 
@@ -216,7 +216,7 @@ def _keyed(
     result: Any, chance: float, chances: dict[Any, float], flows: dict[Any, float]
 ) -> tuple[Any, float]:
     """An outcome's key and reward. From the first duration on, a key is a next state and a wait."""
-    after, reward, timing = _parts(result)
+    after, reward, timing = parts_of(result)
     if timing is None and not flows:
         return after, reward
     if not flows:  # the earlier outcomes took one unit of time
@@ -232,7 +232,7 @@ def _keyed(
 
 def _check_reward(reward: Any) -> None:
     if not -MAX_REWARD <= reward <= MAX_REWARD:
-        raise _Unfit(f"the reward is {reward!r:.100}; it must be finite and within ±{MAX_REWARD:g}")
+        raise Unfit(f"the reward is {reward!r:.100}; it must be finite and within ±{MAX_REWARD:g}")
 
 
 @inlined
@@ -253,12 +253,12 @@ def check_label(label: Any, noun: str) -> Any:
     try:
         hash(label)
     except TypeError:
-        raise _Unfit(
+        raise Unfit(
             f"{noun} must be hashable, such as a number, a string or a tuple of those, not {label!r:.200}. "
             "Turn a list or an array into a tuple, and a set into a frozenset"
         ) from None
     if _holds_nan(label):
-        raise _Unfit(f"{noun} must not hold NaN, as {label!r:.200} does")
+        raise Unfit(f"{noun} must not hold NaN, as {label!r:.200} does")
     return label
 
 

@@ -1,0 +1,100 @@
+"""Monte Carlo: wait for the end of the episode, and learn from the return that really followed."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from farsighted._core.arrays import Floats
+from farsighted._core.jit import inlined, methods
+from farsighted.agents.agent import Setup, ValueAgent
+from farsighted.agents.basics import REWARD_RATE, STEPS, Basics, choose, expected, follow_rate, row_of
+from farsighted.agents.schedules import Decay, Schedule, current
+from farsighted.represent.table import Table
+
+_LONGEST = 100_000  # steps; a longer episode is taken in parts, each ending on the present estimate
+_STRETCH = 200  # the same for average reward, which has no episodes
+
+
+class Episode(NamedTuple):
+    size: Any  # one number
+    state: Any
+    action: Any
+    reward: Floats
+    discount: Floats
+    time: Floats
+    updates: Floats  # of each value so far
+    met: Floats  # the step at which each value's last episode was learned from
+    first_visit: bool
+    by_action: bool
+
+    @classmethod
+    def of(cls, setup: Setup, first_visit: bool, by_action: bool) -> "Episode":
+        store, length = setup.store, _STRETCH if setup.objective.average else _LONGEST
+        whole = (
+            store.fixed(setup.own(f"episode {name}"), size, np.int64)
+            for name, size in (("size", 1), ("state", length), ("action", length))
+        )
+        real = (store.fixed(setup.own(f"episode {name}"), length) for name in ("reward", "discount", "time"))
+        counts = (store.per("row" if by_action else "state", name) for name in ("updates", "met"))
+        return cls(*whole, *real, *counts, bool(first_visit), by_action)  # type: ignore[call-arg, arg-type]
+
+
+@inlined
+def remember(episode: Episode, state: int, action: int, reward: float, discount: float, time: float) -> bool:
+    """True if there is no room for another step."""
+    i = episode.size[0]
+    episode.state[i], episode.action[i], episode.size[0] = state, action, i + 1
+    episode.reward[i], episode.discount[i], episode.time[i] = reward, discount, time
+    return i + 1 == len(episode.state)
+
+
+@inlined
+def settle(basics: Basics, episode: Episode, values: Any, later: float) -> None:
+    """Move each visited value toward its return. `later` values what follows the last step."""
+    size, now, rate = episode.size[0], basics.numbers[STEPS], basics.numbers[REWARD_RATE]
+    for i in range(size - 1, -1, -1):
+        later = episode.reward[i] - rate * episode.time[i] + episode.discount[i] * later
+        episode.reward[i] = later
+    for i in range(size):
+        state, action = episode.state[i], episode.action[i]
+        place = row_of(basics, state, action) if episode.by_action else np.uint64(state)
+        if not (episode.first_visit and episode.met[place] == now):
+            error = episode.reward[i] - values.value(state, action)
+            change = current(basics.step_size, now - 1, episode.updates[place]) * error
+            values.adjust(state, action, change)
+            follow_rate(basics, change / size)
+            episode.updates[place], episode.met[place] = episode.updates[place] + 1, now
+    episode.size[0] = 0
+
+
+@methods
+class _MonteCarlo(NamedTuple):
+    basics: Basics
+    q: Table
+    episode: Episode
+
+    def act(self, state: int) -> int:
+        return choose(self.basics, self.q, state)
+
+    def observe(
+        self, state: int, action: int, reward: float, after: int, discount: float, time: float
+    ) -> None:
+        if remember(self.episode, state, action, reward, discount, time):
+            self.close(after)
+
+    def close(self, after: int) -> None:
+        settle(self.basics, self.episode, self.q, expected(self.basics, self.q, after))
+
+
+@dataclass(frozen=True)
+class MonteCarlo(ValueAgent):
+    """On-policy Monte Carlo control. An episode that is cut off ends on the estimate for where it stopped."""
+
+    step_size: Schedule = Decay(power=0.8)
+    _: KW_ONLY
+    first_visit: bool = False
+    rate_step: float = 1.0
+
+    def build(self, setup: Setup) -> _MonteCarlo:
+        return _MonteCarlo(self._basics(setup), self._table(setup), Episode.of(setup, self.first_visit, True))

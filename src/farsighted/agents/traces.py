@@ -1,0 +1,53 @@
+"""Eligibility traces, as a short list of what was lately visited: a step's cost does not grow with the table."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from farsighted._core.arrays import Floats
+from farsighted._core.jit import inlined
+from farsighted.agents.agent import Setup
+
+_FAINT = 1e-4  # a trace below this is dropped
+_LONGEST = 1_000  # when there are so many, the oldest goes
+
+
+class Traces(NamedTuple):
+    size: Any  # one number
+    state: Any
+    action: Any
+    weight: Floats
+    step_size: Floats  # as it was at the visit
+
+    @classmethod
+    def of(cls, setup: Setup) -> "Traces":
+        kinds = {"size": (1, np.int64)} | dict.fromkeys(("state", "action"), (_LONGEST, np.int64))
+        kinds |= dict.fromkeys(("weight", "step_size"), (_LONGEST, np.float64))  # type: ignore[arg-type]
+        return cls(*(setup.store.fixed(setup.own(f"trace {name}"), *kind) for name, kind in kinds.items()))
+
+
+@inlined
+def credit(
+    traces: Traces, values: Any, state: int, action: int, step_size: float, error: float, fade: float
+) -> None:
+    """The TD(lambda) update, with replacing traces: mark this visit, share out the error, and let all fade."""
+    kept, size = 0, traces.size[0]
+    for i in range(1 if size == _LONGEST else 0, size):
+        earlier, taken, weight = traces.state[i], traces.action[i], traces.weight[i]
+        if earlier != state or taken != action:
+            values.adjust(earlier, taken, traces.step_size[i] * error * weight)
+            traces.state[kept], traces.action[kept], traces.step_size[kept] = (
+                earlier,
+                taken,
+                traces.step_size[i],
+            )
+            traces.weight[kept] = weight * fade
+            kept += weight * fade >= _FAINT
+    values.adjust(state, action, step_size * error)
+    traces.state[kept], traces.action[kept], traces.step_size[kept], traces.weight[kept] = (
+        state,
+        action,
+        step_size,
+        fade,
+    )
+    traces.size[0] = kept + (fade >= _FAINT)

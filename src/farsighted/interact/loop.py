@@ -1,0 +1,112 @@
+"""The one loop in which a learner meets compiled dynamics, and the one step of it that Python drives.
+
+Dynamics are a named tuple with two methods, each of which may give a status in place of a state:
+
+    begin() -> the first state of an episode
+    move(state, action) -> the next state, reward, wait and flow
+"""
+
+from typing import Any, NamedTuple
+
+from farsighted._core.arrays import Floats, unsigned
+from farsighted._core.jit import inlined
+from farsighted.agents.basics import count
+from farsighted.problem.task import elapse
+
+DONE, RESTART, FULL, DECLINED, UNPREPARED, ENDED = 0, -1, -2, -3, -4, -5  # why the loop returned
+GOES_ON, CUT_OFF, TERMINATED = range(3)
+STATE, ACTION, LENGTH = range(
+    3
+)  # in `Tally.place`: each is -1 between episodes and steps, but for the length
+REWARD, EPISODES = range(2)  # in `Tally.totals`
+
+
+class Tally(NamedTuple):
+    """Rewards here are in the problem's own sign, and not discounted."""
+
+    place: Any  # of this lane
+    earned: Floats  # one number: in this lane's episode
+    totals: Floats
+    lengths: Floats  # of the first episodes, as many as there is room for
+    returns: Floats
+    discount: float
+    sign: float
+
+
+@inlined
+def learn_from(
+    learner: Any,
+    tally: Tally,
+    state: int,
+    action: int,
+    reward: float,
+    wait: float,
+    flow: float,
+    after: int,
+    ending: int,
+) -> None:
+    """An exponential wait is not sampled: its expected discount and length say the same with less noise."""
+    discount, time, worth = tally.discount, 1.0, reward
+    if wait != 1 or flow != 0:
+        time = wait if wait >= 0 else -1 / wait
+        discount, span = elapse(wait, discount)
+        worth, reward = reward + flow * span, reward + flow * time
+    count(learner.basics, state, action, time)
+    learner.observe(state, action, tally.sign * worth, after, 0.0 if ending == TERMINATED else discount, time)
+    tally.totals[REWARD] += reward
+    tally.earned[0] += reward
+    tally.place[LENGTH] += 1
+    if ending != GOES_ON:
+        learner.close(after)
+        episode = int(tally.totals[EPISODES])
+        if episode < len(tally.lengths):
+            tally.lengths[episode], tally.returns[episode] = tally.place[LENGTH], tally.earned[0]
+        tally.totals[EPISODES], tally.earned[0], tally.place[LENGTH] = episode + 1, 0.0, 0
+
+
+def interact(
+    learner: Any,
+    tally: Tally,
+    world: Any,
+    steps: int,
+    episodes: float,
+    limit: int,
+    prepared: int,
+    endless: bool,
+) -> int:
+    """Episodes are cut off after `limit` steps. Only states below `prepared` can be acted in."""
+    state, action, status, first = tally.place[STATE], tally.place[ACTION], DONE, learner.basics.first
+    while steps > 0 and tally.totals[EPISODES] < episodes:
+        if state < 0:
+            state = world.begin()
+            if state < 0:
+                status = state
+                break
+        if state >= prepared:
+            status = UNPREPARED
+            break
+        if action < 0:
+            action = learner.act(state)
+        after, reward, wait, flow = world.move(state, action)
+        ends = after >= 0 and first[unsigned(after)] == first[unsigned(after + 1)]
+        if after < 0 or (ends and endless):
+            status = after if after < 0 else ENDED
+            break
+        ending = TERMINATED if ends else CUT_OFF if tally.place[LENGTH] + 1 >= limit else GOES_ON
+        learn_from(learner, tally, state, action, reward, wait, flow, after, ending)
+        state, action, steps = after if ending == GOES_ON else -1, -1, steps - 1
+    tally.place[STATE], tally.place[ACTION] = max(state, -1), action
+    return status
+
+
+def respond(
+    learner: Any, tally: Tally, state: int, action: int, reward: float, wait: float, flow: float, after: int,
+    ending: int, then: int,
+) -> int:  # fmt: skip
+    """Learn from a step, unless `state` is -1; and then choose an action for `then`, unless that is."""
+    if state >= 0:
+        learn_from(learner, tally, state, action, reward, wait, flow, after, ending)
+    elif after >= 0:  # an episode is given up
+        learner.close(after)
+        tally.earned[0], tally.place[LENGTH] = 0.0, 0
+    return learner.act(then) if then >= 0 else -1

@@ -1,0 +1,216 @@
+"""Learn on a `Problem`: compiled where that pays, and in Python otherwise, with the same result."""
+
+import bisect
+import contextlib
+import logging
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from farsighted._core.errors import Error, ModelError
+from farsighted._core.stream import seeded
+from farsighted.compiler.kinds import Unsupported
+from farsighted.explore.build import refusal
+from farsighted.interact import loop
+from farsighted.interact.session import Session, Territory
+from farsighted.interact.tables import Starts
+from farsighted.interact.translated import Translated
+from farsighted.interact.world import Met, World, different_actions, missed_goal, never_ending
+from farsighted.problem.branches import Continuous, Erratic, Paused
+from farsighted.problem.dynamics import Dynamics, global_streams
+from farsighted.problem.problem import Problem
+from farsighted.problem.sampler import Sampler
+
+WORTH_COMPILING = 200_000  # steps
+_LISTED_STARTS = 20_000  # branches of `start`: if there are more, it is called for each episode
+_REDRAWS = 10_000  # of a start that is terminal
+
+
+class ProblemWorld(World):
+    def __init__(
+        self, session: Session, limit: int, problem: Problem, goal: Callable[[Any], bool] | None
+    ) -> None:
+        super().__init__(session, limit)
+        self._dynamics, self._goal, self._met = Dynamics(problem), goal, Met(session)
+        self._horizon = session.objective.horizon
+        self._translated: Translated | None = None
+        self._refused = False
+        arrays = session.store.arrays
+        self._stream = arrays.setdefault("world stream", seeded(session.world_seed))
+        self._start_stream = arrays.setdefault("start stream", seeded(session.start_seed))
+        self._rng, self._start_rng = Sampler(), Sampler()
+        self._rng.words, self._start_rng.words = self._stream, self._start_stream
+        self._starts: Starts | None = None
+        self._listed = False
+
+    def _list_starts(self) -> None:
+        """Once, and only now that a resumed run's states have their numbers."""
+        self._listed, branches = True, self._dynamics.branches
+        branches.alarm = branches.calls + _LISTED_STARTS
+        with contextlib.suppress(Continuous, Paused):
+            streams, chances = global_streams(), self._dynamics.starts()
+            if streams != global_streams():
+                raise self._dynamics.fault(Erratic(), "start")
+            chances = {state: p for state, p in chances.items() if not self._ends(state)}
+            self._starts = Starts.of(
+                [self._number(self._key(s, 0)) for s in chances], np.array(list(chances.values()))
+            )
+            self._totals = self._starts.totals.tolist()
+        branches.alarm = -1
+
+    def _key(self, label: Any, step: int) -> Any:
+        return label if self._horizon is None else (label, step)
+
+    def _ends(self, label: Any) -> bool:
+        if self._goal is not None and self._goal(label):
+            return True
+        if (ends := self._dynamics.terminal(label)) and self.session.objective.kind == "goal":
+            raise missed_goal(label)
+        return ends
+
+    def _actions(self, key: Any) -> list[Any]:
+        label, step = key if self._horizon else (key, 0)
+        return [] if step == self._horizon or self._ends(label) else self._dynamics.actions(label)
+
+    def _number(self, key: Any) -> int:
+        known = self._met.numbers.get(key)
+        return self._met.add(key, self._actions(key)) if known is None else known
+
+    def _draw_start(self) -> Any:
+        for _ in range(_REDRAWS):
+            if not self._ends(label := self._dynamics.start(self._start_rng)):
+                return self._key(label, 0)
+        raise ModelError("Every start state is terminal, so there is nothing to learn.")
+
+    def expect(self, steps: float, compile: bool | None) -> None:
+        """Choose the language for a job of this size."""
+        if not self._listed:
+            self._list_starts()
+        if compile is False or self._refused or self._translated:
+            return self._to_python() if compile is False else None
+        try:
+            if self._horizon:
+                raise Unsupported("its horizon")
+            if compile or steps >= WORTH_COMPILING / 20:
+                labels = self._met.labels or [self._dynamics.start(Sampler(0))]
+                translated = Translated(self.session, self._dynamics.problem, self._goal, labels)
+                if compile or steps >= WORTH_COMPILING or translated.cached:
+                    translated.take_over(self._met.labels, self._stream, self._starts)
+                    self._translated = translated
+        except Unsupported as reason:
+            if compile:
+                raise Error(f"{refusal(self._dynamics.problem, reason)}.") from None
+            self._refuse(reason, steps >= WORTH_COMPILING)
+
+    def _refuse(self, reason: Unsupported, matters: bool) -> None:
+        self._refused = True
+        if matters:
+            logging.getLogger("farsighted").warning(
+                f"farsighted: {refusal(self._dynamics.problem, reason)}, so it runs in plain Python."
+            )
+
+    def _to_python(self) -> None:
+        if self._translated is not None:
+            self._met.resume(self._translated.territory())
+            self._translated, self._rng.words = None, self._stream
+
+    def play(self, steps: int, episodes: float) -> None:
+        session, translated = self.session, self._translated
+        if translated is None:
+            return self._play_in_python(steps, episodes)
+        try:
+            status = translated.play(lambda dynamics: self._interact(dynamics, steps, episodes))
+            if status == loop.RESTART:
+                status = translated.begin_in(label := self._draw_start())
+                self._start_stream[:] = self._start_rng.words
+        finally:
+            self._stream[:] = translated.stream
+        if status == loop.DECLINED:
+            self._to_python()
+            place = session.lanes[0][1].place
+            if place[loop.STATE] < 0:
+                place[loop.STATE] = self._number(label)
+            stuck = self._met.labels[place[loop.STATE]]
+            self._play_in_python(1, episodes)  # if Python raises, that is the answer
+            self._refuse(
+                Unsupported(f"what happens in state {stuck!r:.100}, where a number outgrows the machine's"),
+                True,
+            )
+
+    def _play_in_python(self, steps: int, episodes: float) -> None:
+        session, met, dynamics, rng = self.session, self._met, self._dynamics, self._rng
+        respond, lanes, streams = session.respond, session.lanes, global_streams()
+        state, action, length = lanes[0][1].place.tolist()
+        key, ended = None, session.episodes
+        try:
+            for _ in range(steps if ended < episodes else 0):
+                if state < 0 and self._starts is None:
+                    state = self._number(self._draw_start())
+                elif state < 0 and self._starts is not None:
+                    state = int(self._starts.states[bisect.bisect_right(self._totals, rng.random())])
+                if state >= session.prepared:
+                    session.prepare()
+                if action < 0:
+                    action = respond(*lanes[0], -1, 0, 0.0, 0.0, 0.0, -1, 0, state)
+                label, taken = (
+                    met.labels[state][0] if self._horizon else met.labels[state],
+                    met.actions[state][action],
+                )
+                key, reward, timing = dynamics.step(label, taken, rng)
+                try:
+                    after = met.numbers[(key, length + 1) if self._horizon else key]
+                except (KeyError, TypeError):
+                    dynamics.check_state(key, label, taken)
+                    after = self._number(self._key(key, length + 1))
+                length += 1
+                ending = (
+                    loop.TERMINATED
+                    if not met.actions[after]
+                    else loop.CUT_OFF
+                    if length >= self.limit
+                    else loop.GOES_ON
+                )
+                if ending == loop.TERMINATED and session.objective.average:
+                    raise never_ending(label)
+                respond(*lanes[0], state, action, reward, *(timing or (1.0, 0.0)), after, ending, -1)
+                state, action = after, -1
+                if ending:
+                    state, length, ended = -1, 0, ended + 1
+                    if ended >= episodes:
+                        break
+        finally:
+            lanes[0][1].place[: loop.LENGTH] = state, action
+            self._stream[:], self._start_stream[:] = rng.words, self._start_rng.words
+        if key is not None and streams != global_streams() and self._draws_globally():
+            raise dynamics.fault(Erratic(), "step")
+
+    def _draws_globally(self) -> bool:
+        """As against some other thread, which would hardly draw during each of these calls."""
+        met, spare = self._met, Sampler(0)
+        for _ in range(5):
+            before = global_streams()
+            for key, actions in list(zip(met.labels, met.actions, strict=True))[-200:]:
+                for action in actions[:20]:
+                    self._dynamics.step(key[0] if self._horizon else key, action, spare)
+            if before == global_streams():
+                return False
+        return True
+
+    def territory(self) -> Territory:
+        return (self._translated or self._met).territory()
+
+    def describe(self, state: int) -> tuple[Any, list[Any]]:
+        key = self._translated.states[state] if self._translated else self._met.labels[state]
+        return key, self._actions(key)
+
+    def first_action(self, label: Any) -> Any:
+        return next(iter(self._actions(self._key(label, 0))), None)
+
+    def resume(self, territory: Territory, progress: dict[str, Any]) -> None:
+        """A spread of the states must still have the same actions."""
+        self._met.resume(territory)
+        met, step = self._met, len(territory.states) // 1_000 + 1
+        for key, actions in zip(met.labels[::step], met.actions[::step], strict=True):
+            if self._actions(key) != actions:
+                raise different_actions(key)

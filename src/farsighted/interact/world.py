@@ -1,0 +1,126 @@
+"""What `fs.learn` asks of the thing that it learns on."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from farsighted._core.errors import ModelError
+from farsighted._core.jit import specialised
+from farsighted.interact import loop
+from farsighted.interact.session import Session, Territory
+from farsighted.model.labels import Labels
+
+END = "the end of an episode"  # the label of one state that stands for all the endings of a live environment
+
+
+def as_label(observation: Any) -> Any:
+    """Something hashable: arrays and lists become tuples, and a dict a tuple of its values in the order of its keys."""
+    if isinstance(observation, dict):
+        return tuple(as_label(observation[key]) for key in sorted(observation))
+    if isinstance(observation, np.ndarray | np.generic):
+        observation = observation.tolist()
+    return tuple(map(as_label, observation)) if type(observation) in (tuple, list) else observation
+
+
+class World:
+    def __init__(self, session: Session, limit: int) -> None:
+        self.session, self.limit = session, limit
+
+    def expect(self, steps: float, compile: bool | None) -> None:
+        """Get ready for a job of about this size."""
+
+    def play(self, steps: int, episodes: float) -> None:
+        """Take up to `steps` more steps, stopping once `episodes` have ended in all."""
+        raise NotImplementedError
+
+    def territory(self) -> Territory:
+        raise NotImplementedError
+
+    def describe(self, state: int) -> tuple[Any, list[Any]]:
+        """The label of a state that has been met, and its actions."""
+        raise NotImplementedError
+
+    def first_action(self, label: Any) -> Any:
+        """What the policy does in a state that it never met."""
+        raise NotImplementedError
+
+    def progress(self) -> dict[str, Any]:
+        """What `resume` needs, beyond the session's arrays, as plain JSON."""
+        return {}
+
+    def resume(self, territory: Territory, progress: dict[str, Any]) -> None:
+        raise NotImplementedError
+
+    def _interact(self, dynamics: Any, steps: int, episodes: float) -> int:
+        """Run the compiled loop once. Returns a status that only the dynamics can deal with, or DONE."""
+        session = self.session
+        args = (
+            *session.lanes[0],
+            dynamics,
+            steps,
+            float(episodes),
+            self.limit,
+            session.prepared,
+            session.objective.average,
+        )
+        self._kernel: Any = getattr(self, "_kernel", None) or specialised(loop.interact, *args, nogil=True)
+        status = self._kernel(*args)
+        if status == loop.ENDED:
+            raise never_ending(self.describe(int(session.lanes[0][1].place[loop.STATE]))[0])
+        if status == loop.UNPREPARED:
+            session.prepare()
+        return loop.DONE if status == loop.UNPREPARED else status
+
+
+def never_ending(state: Any) -> ModelError:
+    return ModelError(
+        f"An episode ended after state {state!r}, but learning average reward needs a task that goes on. "
+        "Use a discount, or go back to a start state instead of ending."
+    )
+
+
+def missed_goal(state: Any) -> ModelError:
+    return ModelError(
+        f"State {state!r} ends an episode short of the goal, which is infinitely bad, and no learner can average "
+        "that in. Use a discount, or discount=1 with a finite penalty."
+    )
+
+
+def different_actions(label: Any) -> ModelError:
+    return ModelError(f"This run was learned on another problem: state {label!r} had other actions there.")
+
+
+class Met:
+    """States numbered as they are met, in Python."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self.numbers: dict[Any, int] = {}
+        self.labels: list[Any] = []
+        self.actions: list[list[Any]] = []
+
+    def add(self, label: Any, actions: list[Any]) -> int:
+        self.numbers[label] = number = self._session.add_state(len(actions))
+        self.labels.append(label)
+        self.actions.append(actions)
+        return number
+
+    def end(self) -> int:
+        return self.numbers[END] if END in self.numbers else self.add(END, [])
+
+    def territory(self) -> Territory:
+        places: dict[Any, int] = {}
+        rows = np.fromiter(
+            (places.setdefault(a, len(places)) for own in self.actions for a in own), np.uint32
+        )
+        return Territory(Labels(list(self.labels), "state"), Labels(list(places), "action"), rows)
+
+    def resume(self, territory: Territory) -> None:
+        self.labels = list(territory.states)
+        self.numbers = {label: i for i, label in enumerate(self.labels)}
+        rows, first = (
+            [territory.actions[i] for i in territory.row_action.tolist()],
+            self._session.store.used("first").tolist(),
+        )
+        self.actions = [rows[begin:end] for begin, end in itertools.pairwise(first)]

@@ -1,0 +1,106 @@
+"""A problem with its objective and start, for methods that never list its states."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from numbers import Real
+from typing import Any
+
+from farsighted._core.errors import ModelError
+from farsighted._core.jit import inlined
+from farsighted.problem.draws import Draws
+from farsighted.problem.dynamics import Dynamics
+from farsighted.problem.objective import Objective
+from farsighted.problem.problem import Problem
+
+
+class Task(Dynamics):
+    """`start` is a state or a dict of probabilities; None leaves the problem's own."""
+
+    def __init__(self, problem: Problem, objective: Objective, start: Any = None) -> None:
+        super().__init__(problem)
+        self.objective, self.at_goal = objective, goal_test(objective.goal)
+        self.given_start = None if start is None else _chances(start)
+
+    def ended(self, state: Any) -> bool:
+        return self.at_goal(state) or self.terminal(state)
+
+    def start(self, rng: Draws) -> Any:
+        given = self.given_start
+        return super().start(rng) if given is None else rng.choice(list(given), p=list(given.values()))
+
+    def starts(self) -> dict[Any, float]:
+        return self.given_start or super().starts()
+
+
+def goal_test(goal: Any) -> Callable[[Any], bool]:
+    """A test on states, from a test, a state or several states."""
+    if goal is None:
+        return lambda state: False
+    if callable(goal):
+
+        def reached(state: Any) -> bool:
+            try:
+                return bool(goal(state))
+            except Exception as error:
+                raise ModelError(f"The goal's test raised {error!r} in state {state!r:.300}.") from error
+
+        return reached
+    # With no list of states to consult, a tuple may be one state or several.
+    members = set()
+    with suppress(TypeError):
+        members.add(goal)
+    if isinstance(goal, Iterable) and not isinstance(goal, str) and not hasattr(goal, "_fields"):
+        with suppress(TypeError):
+            members.update(goal)
+    if not members:
+        raise ModelError(f"goal must be a state, several states or a test on states, not {goal!r:.100}.")
+    return members.__contains__
+
+
+@inlined
+def elapse(wait: float, discount: float) -> tuple[float, float]:
+    """The expected discount over a wait from `wait_and_flow`, and its length with each moment discounted."""
+    if discount == 0:
+        return 1.0 * (wait == 0), 0.0
+    decay = -math.log(discount)
+    if wait < 0:
+        return wait / (wait - decay), 1 / (decay - wait)
+    return discount**wait, -math.expm1(-decay * wait) / decay if decay else wait
+
+
+def check_count(name: str, count: Any) -> int | None:
+    """A setting such as steps=1e6, as a whole number."""
+    if count is None:
+        return None
+    if (
+        isinstance(count, bool)
+        or not isinstance(count, Real)
+        or not 1 <= float(count) < math.inf
+        or count % 1
+    ):
+        raise ModelError(f"{name} must be a whole number from 1 up, not {count!r}.")
+    return int(float(count))
+
+
+def check_seconds(seconds: Any) -> float | None:
+    if seconds is not None and not (isinstance(seconds, Real) and 0 <= float(seconds) < math.inf):
+        raise ModelError(f"seconds must be a finite number from 0 up, not {seconds!r}.")
+    return None if seconds is None else float(seconds)
+
+
+def check_seed(seed: Any) -> Any:
+    if seed is not None and not (hasattr(seed, "__index__") and seed >= 0):
+        raise ModelError(f"seed must be a whole number from 0 up, or None, not {seed!r}.")
+    return seed
+
+
+def _chances(start: Any) -> dict[Any, float]:
+    try:
+        given = {s: float(p) for s, p in start.items()} if isinstance(start, Mapping) else {start: 1.0}
+    except (TypeError, ValueError):
+        raise ModelError(f"start must be a state or a dict of probabilities, not {start!r:.100}.") from None
+    total = sum(given.values())
+    if not (abs(total - 1) <= 1e-5 and min(given.values()) >= 0):
+        raise ModelError(f"The start probabilities must be from 0 up and sum to 1, not {start!r:.100}.")
+    return {state: chance / total for state, chance in given.items() if chance}

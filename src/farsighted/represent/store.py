@@ -1,0 +1,66 @@
+"""Everything that a learner remembers, as named arrays that grow as states are met and can be saved."""
+
+from typing import Any
+
+import numpy as np
+
+from farsighted._core.errors import ModelError
+
+_FIRST = 64
+
+
+class Store:
+    """An array has one element for each `state`, `row` (an action of a state) or `entry` (of a learned model)."""
+
+    def __init__(self) -> None:
+        self.capacity = dict.fromkeys(("state", "row", "entry"), _FIRST)
+        self.arrays: dict[str, Any] = {}
+        self._per: dict[str, str] = {}
+        self.counts = self.fixed("counts", 2, np.int64)  # of the states met, and of the entries in use
+
+    def fixed(self, name: str, size: int, kind: Any = np.float64, fill: Any = 0) -> Any:
+        have = self.arrays.get(name)
+        if have is None or len(have) < size:
+            self.arrays[name] = np.full(size, fill, kind) if fill else np.zeros(size, kind)
+            if have is not None:
+                self.arrays[name][: len(have)] = have
+        if self.arrays[name].dtype != kind or self.arrays[name].ndim != 1:
+            raise ModelError(f"The run does not fit its agent: {name!r} is of the wrong type.")
+        return self.arrays[name]
+
+    def per(self, what: str, name: str, kind: Any = np.float64, fill: Any = 0) -> Any:
+        self._per[name] = what
+        return self.fixed(name, self.capacity[what] + 1, kind, fill)
+
+    @property
+    def first(self) -> Any:
+        """Each state's first row."""
+        return self.per("state", "first", np.uint32)
+
+    def size(self, what: str) -> int:
+        states = int(self.counts[0])
+        return states if what == "state" else int(self.first[states] if what == "row" else self.counts[1])
+
+    def used(self, name: str) -> Any:
+        """The part of an array that is in use."""
+        what = self._per.get(name)  # these have one more, as they end with a bound or are numbered from 1
+        return self.arrays[name][
+            : what and self.size(what) + (name in ("first", "queue state") or what == "entry")
+        ]
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        """Take copies of saved arrays, which grow to their full size when they are next asked for."""
+        for name, array in self.arrays.items():
+            if name not in saved or (name not in self._per and len(saved[name]) > len(array)):
+                raise ModelError(f"The run does not fit its agent: it lacks {name!r}.")
+        self.arrays = {name: np.array(array) for name, array in saved.items()}
+        self.counts = self.fixed("counts", 2, np.int64)
+        self.capacity["state"] = max(_FIRST, self.size("state"))
+        self.capacity = {what: max(_FIRST, self.size(what)) for what in self.capacity}
+
+    def reserve(self, what: str, size: int) -> bool:
+        """True if arrays must be asked for again, because they have to grow."""
+        if size <= self.capacity[what]:
+            return False
+        self.capacity[what] = max(size, 2 * self.capacity[what])
+        return True

@@ -1,0 +1,171 @@
+"""Judge what a learner has done against the exact answer."""
+
+import dataclasses
+import hashlib
+import itertools
+import math
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from farsighted._core.arrays import Floats, Integers
+from farsighted._core.errors import Error, ModelError, NotConverged
+from farsighted.interact.session import Point, Session, Territory
+from farsighted.model.mdp import MDP
+from farsighted.verbs.accept import as_model
+from farsighted.verbs.evaluate import evaluate
+from farsighted.verbs.solve import solve
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class Referee:
+    def __init__(self, problem: Any, session: Session, territory: Territory) -> None:
+        self._problem, self._session, self._territory = problem, session, territory
+        objective = session.objective
+        self._keywords = {
+            field.name: getattr(objective, field.name) for field in dataclasses.fields(objective)
+        }
+        self._first, self._horizon = session.store.used("first"), objective.horizon
+        self._values: dict[bytes, Any] = {}
+        self.why_unknown = "the run was loaded without its problem" if problem is None else ""
+
+    @cached_property
+    def truth(self) -> Any:
+        if self._problem is None:
+            return None
+        try:
+            model, agent = as_model(self._problem), self._session.agent
+            return (
+                evaluate(model, agent.policy, **self._keywords)
+                if agent.predicts
+                else solve(model, **self._keywords)
+            )  # type: ignore[attr-defined]
+        except (ModelError, NotConverged) as error:
+            self.why_unknown = str(error)
+            return None
+
+    @cached_property
+    def _places(self) -> tuple[Integers, Integers, Integers]:
+        """In the exact model: each known state's position (-1 if it has none) and step, and each row's action."""
+        model, (states, actions, row_action) = self.truth.model, self._territory
+        steps = np.zeros(len(states), np.intp)
+        if states is model.states:
+            return np.arange(len(states)), steps, row_action
+        keys, acts = list(states), np.diff(self._first) > 0
+        if self._horizon is not None:
+            steps[acts] = [key[1] for key in itertools.compress(keys, acts)]
+            keys = [key[0] for key in keys]
+        found = [
+            model.states.find(key) if own else None for key, own in zip(keys, acts.tolist(), strict=True)
+        ]
+        positions = np.array([-1 if position is None else position for position in found], np.intp)
+        return (
+            positions,
+            steps,
+            np.array([model.actions.position(action) for action in actions], np.intp)[row_action],
+        )
+
+    def _policy(self, point: Point) -> Integers:
+        """The point's policy, as positions in the exact model's actions."""
+        model: MDP = self.truth.model
+        (positions, steps, actions), rows = self._places, model.rows
+        table = np.tile(
+            np.where(self.truth.ends, -1, np.append(model.row_action, 0)[rows.first[:-1]]),
+            (self._horizon or 1, 1),
+        )
+        known = np.flatnonzero(((positions >= 0) & (np.diff(self._first) > 0))[: len(point.choice)])
+        table[steps[known], positions[known]] = actions[self._first[known] + point.choice[known]]
+        return table if self._horizon else table[0]
+
+    def _evaluation(self, point: Point) -> Any:
+        policy = self._policy(point)
+        key = hashlib.blake2b(policy).digest()
+        if key not in self._values:
+            try:
+                self._values = {key: evaluate(self.truth.model, policy, **self._keywords)}
+            except (
+                NotConverged
+            ) as error:  # the policy dawdles for ages; its value is still an estimate within bounds
+                self._values = {key: error.solution}
+        return self._values[key]
+
+    def evaluate(self, point: Point, policy: Any, settings: dict[str, Any]) -> Any:
+        if self._problem is None:
+            raise Error("This run was loaded without its problem. Use fs.evaluate(problem, run).")
+        if self.truth is not None and not settings:
+            return self._evaluation(point)
+        problem = self._problem.envs[0] if hasattr(self._problem, "envs") else self._problem
+        return evaluate(problem, policy, **self._keywords | settings)
+
+    def gap(self, point: Point) -> float | None:
+        if (truth := self.truth) is None:
+            return None
+        if self._session.agent.predicts:
+            return self._error(point)
+        value, sign = self._evaluation(point).value, truth.objective.sign
+        if truth.bounds[0] <= value <= truth.bounds[1] or value == truth.value:
+            return 0.0
+        return max(sign * (truth.value - value), 0.0)
+
+    def _error(self, point: Point) -> float | None:
+        truth, (positions, steps, _) = self.truth, self._places
+        weights = (self._session.store.used("visits") * (positions >= 0) * (steps == 0))[: len(point.choice)]
+        met = np.flatnonzero(weights)
+        if not len(met):
+            return None
+        errors = (
+            truth.objective.sign * point.choice[met]
+            - (truth.bias if truth.objective.average else truth.values)[positions[met]]
+        )
+        errors -= np.average(errors, weights=weights[met]) if truth.objective.average else 0
+        return math.sqrt(np.average(errors**2, weights=weights[met]))
+
+    def _shortfalls(self, position: int, step: int) -> dict[Any, float]:
+        """By how much each action's optimal Q falls short of the best; 0 for those that tie."""
+        q, best = (
+            self.truth.q(self.truth.states[position], step),
+            self.truth.best_actions(self.truth.states[position], step),
+        )
+        return {action: 0.0 if action in best else abs(q[best[0]] - value) for action, value in q.items()}
+
+    @cached_property
+    def _row_shortfalls(self) -> Floats:
+        (positions, steps, actions), labels = self._places, self.truth.model.actions
+        shortfalls = np.zeros(len(actions))
+        for state in np.flatnonzero((self._session.store.used("visits") > 0) & (positions >= 0)).tolist():
+            own, rows = (
+                self._shortfalls(positions[state], int(steps[state])),
+                slice(*self._first[state : state + 2]),
+            )
+            shortfalls[rows] = [own[labels[action]] for action in actions[rows].tolist()]
+        return shortfalls
+
+    def regret(self, point: Point) -> float | None:
+        if self._session.agent.predicts or point.tries is None or self.truth is None:
+            return None
+        taken = np.flatnonzero(point.tries)
+        return float(point.tries[taken] @ self._row_shortfalls[taken])
+
+    def losses(self, point: Point) -> "pl.DataFrame":
+        import polars as pl
+
+        from farsighted.formats.columns import label_column
+
+        if self.truth is None or self._horizon is not None:
+            raise Error(f"The losses are unknown: {self.why_unknown or 'with a horizon they differ by step'}")
+        result, model = self._evaluation(point), self.truth.model
+        met = np.flatnonzero((result.visits > 0) & ~result.ends)
+        learned, best = self._policy(point)[met], self.truth.policy.to_array()[met]
+        pairs = zip(met.tolist(), learned.tolist(), strict=True)
+        shortfall = np.array([self._shortfalls(state, 0)[model.actions[action]] for state, action in pairs])
+        columns = {"state": label_column(model.states, met), "action": label_column(model.actions, learned)}
+        columns["best"] = label_column(model.actions, best)
+        frame = pl.DataFrame(columns | {"visits": result.visits[met], "shortfall": shortfall})
+        return (
+            frame.filter(shortfall > 0)
+            .with_columns(loss=pl.col("visits") * pl.col("shortfall"))
+            .sort("loss", descending=True)
+        )
