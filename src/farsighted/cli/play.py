@@ -1,6 +1,8 @@
 """`farsighted play`."""
 
 import enum
+import io
+import sys
 from typing import Annotated, Any
 
 import typer
@@ -28,6 +30,8 @@ def play(
     seed: Annotated[int | None, typer.Option(metavar="N", min=0, help="Repeat the opponent's play.")] = None,
 ) -> int:
     """Play a game against the computer."""
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")  # half a character is just another mistyped move
     try:
         from farsighted.problem.game import side_of
 

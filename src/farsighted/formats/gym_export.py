@@ -20,9 +20,9 @@ class _OwnDraws(Sampler):
     """Nothing is drawn ahead, so the environment's generator is all that there is to seed or copy."""
 
     def __init__(self, env: "Environment") -> None:
-        self._env = env
+        self._env, self._next = env, self._draw
 
-    def _unit(self, name: str) -> float:
+    def _draw(self) -> float:
         return self._env.np_random.random()
 
 

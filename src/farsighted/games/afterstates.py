@@ -1,7 +1,6 @@
 """The player of Barto and Sutton's tic-tac-toe example, for any game small enough to list."""
 
 import zlib
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -37,9 +36,9 @@ class AfterstatePlayer:
         seed: int | None = None,
         max_positions: int = MAX_POSITIONS,
     ) -> None:
-        if step_size != "falling" and not (isinstance(step_size, Real) and 0 < float(step_size) <= 1):
+        if step_size != "falling" and not (isinstance(step_size, int | float) and 0 < step_size <= 1):
             raise ModelError(f"step_size must be 'falling', or above 0 and up to 1; not {step_size!r}.")
-        if not (isinstance(epsilon, Real) and 0 <= epsilon <= 1):
+        if not (isinstance(epsilon, int | float) and 0 <= epsilon <= 1):
             raise ModelError(f"epsilon must be a number from 0 to 1, not {epsilon!r}.")
         self._model = model = positions(game, max_positions)
         self.game, self.side, self.score = game, side_of(game, as_player), as_score(score)

@@ -3,7 +3,6 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from numbers import Real
 from typing import Any, NamedTuple
 
 from farsighted._core.errors import ModelError
@@ -45,7 +44,7 @@ def fit_opponent(
     Each position also counts `prior` visits spread over its moves, so that no move is thought impossible.
     """
     side = side_of(as_game(game), player)
-    if not (isinstance(prior, Real) and 0 < prior < math.inf):
+    if not (isinstance(prior, int | float) and 0 < prior < math.inf):
         raise ModelError(f"prior must be a number above 0, not {prior!r}.")
     seen: defaultdict[Any, Counter[Any]] = defaultdict(Counter)
     for record in records:

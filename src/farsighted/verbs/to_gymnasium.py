@@ -3,7 +3,6 @@
 import importlib.util
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 from farsighted._core.errors import Error, ModelError
@@ -48,9 +47,8 @@ def to_gymnasium(
     limit = check_count("max_episode_steps", max_episode_steps)
     own = problem.objective if isinstance(problem, MDP) else objective_of(problem)
     aim = own.overridden(objective)
-    # An environment needs no kind of return, so one is named here only if it is left open.
+    # A task must have a kind of return, though an environment needs none.
     task = as_task(problem, None, objective if aim.kind != "total" else {**objective, "discount": 1})
-    task.objective = replace(task.objective, discount=aim.discount)
 
     box = box or features is not None
     model = problem if isinstance(problem, MDP) else None
