@@ -1,39 +1,79 @@
 """`fs.evaluate`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Unpack
 
 import numpy as np
 
 from farsighted._core.arrays import Mask
 from farsighted._core.errors import ModelError
-from farsighted._core.watch import Progress
+from farsighted._core.watch import Progress, Watch
+from farsighted.explore.growth import TooLarge
+from farsighted.formats.gym import from_gymnasium
 from farsighted.model.graph import Graph
+from farsighted.model.playable import as_task
 from farsighted.model.policy import Policy, as_policy
+from farsighted.planners.planner import Planner
+from farsighted.problem.branches import Continuous
 from farsighted.problem.objective import Keywords
+from farsighted.problem.problem import Problem
+from farsighted.problem.task import check_seconds
+from farsighted.verbs.estimate import Estimate
+from farsighted.verbs.from_problem import from_problem
 from farsighted.verbs.job import Job
+from farsighted.verbs.reached import model_under
 from farsighted.verbs.results import Evaluation
+from farsighted.verbs.simulation import is_environment, simulate
 
 
 def evaluate(
     problem: Any,
     policy: Any,
     *,
+    episodes: int | None = None,
+    steps: int | None = None,
+    seed: int | None = 0,
     rtol: float = 1e-7,
     atol: float | None = None,
     method: str = "auto",
     seconds: float | None = None,
     progress: Callable[[Progress], None] | None = None,
     start: Any = None,
+    max_states: int | None = None,
     **objective: Unpack[Keywords],
-) -> Evaluation:
-    """A policy's values, with proved bounds. The keywords are those of `solve`.
+) -> Evaluation | Estimate:
+    """A policy's values: with proved bounds where a model can be had, and otherwise by simulation.
+
+    `episodes` or `steps` asks for simulation, which gives an `Estimate` with a 95% interval. The other keywords
+    are those of `solve`.
 
     The policy is a function or dict from each state to an action or to a dict of probabilities, an array of
-    positions in the model's actions, an (S, A) array of probabilities, a result's policy, or "uniform".
-    It may leave out states that it never reaches from the start; their values are NaN.
+    positions in the model's actions, an (S, A) array of probabilities, a result's policy, a planner or
+    "uniform". It may leave out states that it never reaches from the start; their values are NaN.
     """
-    job = Job(problem, objective, start, rtol, atol, method, seconds, progress)
+    policy, watch = getattr(policy, "policy", policy), Watch(check_seconds(seconds), progress)
+    reason = None
+    if is_environment(problem):
+        try:
+            problem, start = from_gymnasium(problem, start=start), None
+        except ModelError as error:
+            reason = str(error)
+    if episodes is None and steps is None and not reason and not isinstance(policy, Planner):
+        try:
+            limited = max_states is not None and isinstance(problem, Problem)
+            whole = from_problem(problem, max_states=max_states) if limited else problem
+            return _proved(Job(whole, objective, start, rtol, atol, method, seconds, progress), policy)
+        except (Continuous, TooLarge) as error:
+            reason = f"{str(error).split('. ')[0]}."
+        if (part := model_under(as_task(problem, start, objective), policy, max_states, watch)) is not None:
+            left = None if seconds is None else watch.seconds_left
+            own = policy.get if isinstance(policy, Mapping) else policy  # a dict may name other states too
+            return _proved(Job(part, {}, None, rtol, atol, method, left, progress), own)
+    notes = [f"Simulated, since no model could be had. {reason}"] if reason else []
+    return simulate(problem, policy, objective, start, episodes, steps, seed, watch, notes)
+
+
+def _proved(job: Job, policy: Any) -> Evaluation:
     plan = as_policy(job.model, policy, job.ends, job.objective.horizon)
     by_step = plan.steps is not None
     unknown = _unknown(plan, job.ends)

@@ -34,6 +34,7 @@ class Result:
     method: str
     sweeps: int
     seconds: float
+    proved = True  # unlike an Estimate
 
     @property
     def states(self) -> Labels:

@@ -1,0 +1,1 @@
+"""Estimate what a policy is worth by running it."""

@@ -1,0 +1,86 @@
+"""What `fs.evaluate` returns when it simulates."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from farsighted._core.arrays import Floats
+from farsighted._core.errors import Error
+from farsighted.model.labels import Labels
+from farsighted.model.mdp import MDP
+from farsighted.model.policy import check_step
+from farsighted.problem.objective import Objective
+from farsighted.problem.task import check_count
+from farsighted.simulate.returns import first_visits, rollouts
+from farsighted.simulate.runner import Runner
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Estimate:
+    """A policy's value by simulation. Costs are reported as costs."""
+
+    value: float
+    bounds: tuple[float, float]  # a 95% confidence interval
+    objective: Objective
+    episodes: int  # for average reward, independent runs
+    steps: int
+    seconds: float
+    converged: bool  # false if it was cut short, or an average had not settled
+    notes: list[str]
+    _again: Callable[[], Runner]  # from the same seed
+    _longest: int
+    _model: MDP | None
+    proved = False
+    method = "simulation"
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self.bounds
+
+    @cached_property
+    def _means(self) -> dict[Any, float]:
+        self._refuse_average("values")
+        try:
+            return first_visits(self._again(), self.episodes, self._longest)
+        except TypeError as error:
+            raise Error(
+                "These observations are not hashable, so they have no values of their own."
+            ) from error
+
+    @cached_property
+    def states(self) -> Labels:
+        """A model's states, or else those that the episodes visited."""
+        return Labels(list(self._means), "visited state") if self._model is None else self._model.states
+
+    @cached_property
+    def values(self) -> Floats:
+        """Each state's mean return after a first visit, or NaN. Found by running the episodes again."""
+        return np.array([self._means.get(state, math.nan) for state in self.states])
+
+    def value_of(self, state: Any) -> float:
+        return float(self.values[self.states.position(state)])
+
+    def q(self, state: Any, step: int = 0, *, episodes: int | None = None) -> dict[Any, float]:
+        """Each action's mean return over `episodes` rollouts: by default as many as were run, up to 1,000."""
+        self._refuse_average("q")
+        world = self._again().world
+        if world.task is None:
+            raise Error("An environment cannot be put in a chosen state, so its estimate has no q.")
+        if self.objective.horizon is not None:
+            check_step(step, self.objective.horizon)
+        count = check_count("episodes", episodes) or min(max(self.episodes, 1), 1000)
+        actions = [] if world.task.ended(state) else world.task.actions(state)
+        return {a: rollouts(self._again(), state, step, a, count, self._longest) for a in actions}
+
+    def _refuse_average(self, name: str) -> None:
+        if self.objective.average:
+            raise Error(f"A simulated average has no {name}: give start= for another state's gain.")
+
+    def __repr__(self) -> str:
+        low, high = self.bounds
+        warning = "" if self.converged else ", not converged"
+        return f"<Estimate: value {self.value:.6g}, 95% interval [{low:.6g}, {high:.6g}]{warning}>"
