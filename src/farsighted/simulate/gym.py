@@ -30,9 +30,6 @@ class _Space:
             action = np.asarray(action, self.space.dtype)
         return action if self.space.contains(action) else default
 
-    def __bool__(self) -> bool:
-        return True
-
     def __repr__(self) -> str:
         return repr(self.space)
 

@@ -16,15 +16,19 @@ class Options(Protocol):
 
     def get(self, action: Any, default: Any, /) -> Any: ...
 
-    def __bool__(self) -> bool: ...
-
 
 class World(Protocol):
     task: Task | None  # where the dynamics can be looked into
     notes: list[str]
-    start: Callable[[Draws], Any]
-    step: Callable[[Any, Any, Draws], tuple[Any, float, tuple[float, float] | None]]
-    at_goal: Callable[[Any], bool]
+
+    @property
+    def start(self) -> Callable[[Draws], Any]: ...
+
+    @property
+    def step(self) -> Callable[[Any, Any, Draws], tuple[Any, float, tuple[float, float] | None]]: ...
+
+    @property
+    def at_goal(self) -> Callable[[Any], bool]: ...
 
     def options(self, state: Any) -> Options: ...
 
@@ -38,7 +42,9 @@ class World(Protocol):
         """Told that it has drawn from `random` or `numpy.random`."""
 
 
-class ProblemWorld(World):
+class ProblemWorld:
+    task: Task | None
+
     def __init__(self, task: Task) -> None:
         self.task = self._task = task
         self.start, self.step, self.at_goal = task.start, task.step, task.at_goal
