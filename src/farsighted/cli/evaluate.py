@@ -39,5 +39,6 @@ def evaluate(
             with contextlib.suppress(Continuous, TooLarge):  # fs.evaluate will simulate, and say why
                 problem = model()
         keywords = problems.keywords(problem, source, aim) | given(effort) | given(trials)
+        keywords["max_states"] = source.max_states
         ending = results.attempt(lambda: fs.evaluate(problem, chosen, progress=tell, **keywords))
     return results.deliver(ending, output)

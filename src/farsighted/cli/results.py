@@ -11,29 +11,34 @@ import farsighted as fs
 from farsighted._core.files import os_errors
 from farsighted.cli import exits
 from farsighted.cli.options import Output
+from farsighted.verbs.estimate import Estimate
 from farsighted.verbs.results import Result
+
+NO_TABLE = "--out saves every state's proved value, and a simulation has none. Use --json."
 
 
 class Ending(NamedTuple):
-    result: Result
+    result: Result | Estimate
     code: int = exits.DONE
     message: str = ""
 
 
-def attempt(verb: Callable[[], Result]) -> Ending:
+def attempt(verb: Callable[[], Result | Estimate]) -> Ending:
     """Bounds are worth having even from a run that failed or was stopped."""
     try:
         return Ending(verb())
     except fs.NotConverged as failure:
         return Ending(failure.solution, exits.NOT_CONVERGED, f"Error: {failure}")
     except fs.Interrupted as stop:
-        return Ending(stop.solution, exits.INTERRUPTED, "Interrupted: these are the bounds so far.")
+        return Ending(stop.solution, exits.INTERRUPTED, "Interrupted: this is the result so far.")
 
 
 def deliver(ending: Ending, output: Output) -> int:
     """Save first, in case the reader of standard output has gone; print even if saving fails."""
     try:
         if output.out is not None:
+            if isinstance(ending.result, Estimate):
+                raise fs.Error(NO_TABLE)
             fs.save(ending.result, output.out)
     finally:
         _print(ending.result, output.json)
@@ -42,7 +47,7 @@ def deliver(ending: Ending, output: Output) -> int:
     return ending.code
 
 
-def _print(result: Result, json: bool) -> None:
+def _print(result: Result | Estimate, json: bool) -> None:
     if json:
         from farsighted.report.json import json_pieces
 

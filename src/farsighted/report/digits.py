@@ -22,6 +22,13 @@ def proved(low: float, high: float, digits: int = 10) -> str | None:
     return None
 
 
+def estimated(value: float, low: float, high: float) -> str:
+    """An estimate, to as many digits as `outward` gives its interval."""
+    if low == high or not math.isfinite(high - low):
+        return _exact(value, _BOUND_DIGITS if low == high else 6, ROUND_HALF_EVEN)
+    return _bound(value, Decimal(high - low).adjusted() - 1, ROUND_HALF_EVEN)
+
+
 def outward(low: float, high: float) -> tuple[str, str]:
     """The bounds, rounded away from each other at about the second digit of their distance."""
     if low == high or math.isinf(high - low):

@@ -14,16 +14,26 @@ import polars as pl
 
 from farsighted.formats.naming import text_of, texts_of
 from farsighted.model.policy import Policy
+from farsighted.verbs.estimate import Estimate
 from farsighted.verbs.results import Result
 
+_BLOCK = 1 << 16  # labels
 
-def json_pieces(result: Result) -> Iterator[str]:
+
+def json_pieces(result: Result | Estimate) -> Iterator[str]:
     """The text in pieces, so that a large result is never held as one string."""
     yield f'{{"value": {_dumps(result.value)}'
-    for name in ("bounds", "converged", "method", "sweeps", "seconds"):
-        yield f', "{name}": {_dumps(getattr(result, name))}'
+    for name in ("bounds", "proved", "converged", "notes", "method", "seconds"):
+        yield f', "{name}": {_dumps(getattr(result, name, []))}'
     yield f', "objective": {_dumps(vars(result.objective))}'
-    yield f', "states": {_dumps(list(result.states))}'
+    if isinstance(result, Estimate):
+        yield f', "episodes": {result.episodes}, "steps": {result.steps}}}'
+        return
+    yield f', "timed": {_dumps(getattr(result.model, "timing", None) is not None)}, "folded": {_dumps(result.model.folded)}'
+    yield f', "sweeps": {result.sweeps}, "states": ['
+    for begin in range(0, len(result.states), _BLOCK):
+        yield ", " * (begin > 0) + _dumps(list(result.states[begin : begin + _BLOCK]))[1:-1]
+    yield "]"
     for name in ("values", "lower", "upper"):
         yield f', "{name}": {_numbers(getattr(result, name))}'
     yield f', "policy": {_actions(result.policy.at(0))}'

@@ -9,8 +9,9 @@ from rich.cells import cell_len
 from farsighted.formats.naming import text_of
 from farsighted.model.mdp import MDP
 from farsighted.problem.objective import Objective
-from farsighted.report.digits import outward, proved
+from farsighted.report.digits import estimated, outward, proved
 from farsighted.report.plain import printable
+from farsighted.verbs.estimate import Estimate
 from farsighted.verbs.results import Result, Solution
 
 _ALL_ROWS = 30  # a model with more states than this shows only a few
@@ -19,22 +20,50 @@ _LISTED = 6  # labels in one cell
 _LONGEST = 60  # characters in one label
 
 
-def summary(result: Result) -> str:
-    """The answer, then what it is the answer to, then the policy."""
+def summary(result: Result | Estimate) -> str:
+    """The answer and any notes on it, then what it is the answer to, then the policy."""
+    if isinstance(result, Estimate):
+        answer, *rest = "\n".join(_estimate(result)), _trials(result)
+    else:
+        answer, *rest = "\n".join(_answer(result)), _facts(result), _policy(result)
+    notes = "\n".join(f"Note: {printable(note)}" for note in getattr(result, "notes", []))
+    return "\n\n".join(filter(None, [answer, notes, *rest]))
+
+
+def _estimate(result: Estimate) -> list[str]:
+    value = "undefined" if math.isnan(result.value) else estimated(result.value, *result.bounds)
+    lines = [
+        f"The policy's estimated {'average ' * result.objective.average}{_noun(result.objective)}: {value}"
+    ]
+    low, high = outward(*result.bounds)
+    lines.append(f"Simulated, with no proof: the 95% confidence interval is {low} to {high}")
+    if not result.converged:
+        lines.append("Not converged: the simulation was cut short, or had not settled")
+    return lines
+
+
+def _trials(result: Estimate) -> str:
+    runs = _count(result.episodes, "run" if result.objective.average else "episode")
+    effort = f"simulation, {runs}, {_count(result.steps, 'step')}, {result.seconds:.2f} s"
+    return _columns([["Objective", _objective(result.objective)], ["Method", effort]])
+
+
+def _facts(result: Result) -> str:
     model = result.model
     sizes = [(model.n_states, "state"), (model.n_actions, "action"), (model.n_transitions, "transition")]
     effort = [result.method.replace("_", " "), _count(result.sweeps, "sweep"), f"{result.seconds:.2f} s"]
     facts = [
-        ["Objective", _objective(result.objective)],
+        ["Objective", _objective(result.objective, getattr(model, "timing", None) is not None)],
         ["Start", _start(model)],
         ["Model", ", ".join(_count(*size) for size in sizes)],
         ["Method", ", ".join(filter(None, effort))],
     ]
-    return "\n\n".join(["\n".join(_answer(result)), _columns(facts), _policy(result)])
+    return _columns(facts)
 
 
 def _answer(result: Result) -> list[str]:
-    noun = _noun(result.objective) + " per step" * result.objective.average
+    unit = " per step" if getattr(result.model, "timing", None) is None else " per unit of time"
+    noun = _noun(result.objective) + unit * result.objective.average
     title = f"Optimal {noun}" if isinstance(result, Solution) else f"The policy's {noun}"
     if math.isnan(result.value) and result.converged:
         return [f"{title}: undefined, since it is infinity from one start state and -infinity from another"]
@@ -50,17 +79,19 @@ def _noun(objective: Objective) -> str:
     return "cost" if objective.minimize else "value"
 
 
-def _objective(objective: Objective) -> str:
+def _objective(objective: Objective, timed: bool = False) -> str:
     amount = "cost" if objective.minimize else "reward"
     if objective.average:
         return f"long-run average {amount}"
     parts = [f"expected total {amount}"]
     if objective.horizon is not None:
         parts.append(f"over {_count(objective.horizon, 'step')}")
-    if (goal := objective.goal) is not None:
+    if callable(goal := objective.goal):
+        parts.append("until reaching the goal")
+    elif goal is not None:
         parts.append(f"until reaching {_listed(goal if isinstance(goal, list) else [goal])}")
     if objective.factor < 1:
-        parts.append(f"at discount {objective.factor}")
+        parts.append(f"at discount {objective.factor}" + " per unit of time" * timed)
     if objective.missed is not None:
         parts.append(f"(a miss counts as {proved(objective.missed, objective.missed)})")
     return " ".join(parts)
