@@ -16,6 +16,7 @@ from farsighted._core.arrays import Floats, Indices, signed, unsigned
 from farsighted._core.jit import inlined
 from farsighted._core.stream import uniform
 from farsighted.agents.schedules import Rate, current
+from farsighted.represent.table import TIED
 
 STEPS, REWARD_RATE, ELAPSED = range(3)  # in `Basics.numbers`
 
@@ -75,24 +76,18 @@ def follow_rate(basics: Basics, change: float) -> None:
 
 @inlined
 def best(values: Any, state: int) -> float:
-    """0 for a state with no action."""
-    options = values.options(state)
-    top = values.value(state, 0) if options else 0.0
-    for action in range(1, options):
-        value = values.value(state, action)
-        top = value if value > top else top
-    return top
+    return values.leader(state)[0]
 
 
 @inlined
 def greedy(values: Any, state: int, u: float) -> int:
     """A best action; the uniform number `u` settles ties."""
-    top, ties, pick = best(values, state), 0, 0
-    for action in range(values.options(state)):
-        tied = values.value(state, action) == top
-        ties, pick = ties + tied, pick + tied * action
-    if ties == 1:
+    top, pick = values.leader(state)
+    if pick != TIED:
         return pick
+    ties = 0
+    for action in range(values.options(state)):
+        ties += values.value(state, action) == top
     left = signed(u * ties)
     for action in range(values.options(state)):
         left -= values.value(state, action) == top
@@ -145,9 +140,10 @@ def _exploration(basics: Basics, state: int) -> tuple[float, float]:
 def choose(basics: Basics, values: Any, state: int) -> int:
     """At random with probability epsilon; otherwise by softmax, by optimism, or greedily."""
     epsilon, temperature = _exploration(basics, state)
-    explores, u = uniform(basics.stream) < epsilon, uniform(basics.stream)
-    if explores:
-        return signed(u * values.options(state))
+    u = uniform(basics.stream)
+    if u < epsilon:
+        return min(signed(u / epsilon * values.options(state)), values.options(state) - 1)
+    u = (u - epsilon) / (1 - epsilon)  # what is left of it is uniform too
     if temperature > 0:
         return draw_softmax(values, state, temperature, u)
     return _hopeful(basics, values, state, u) if basics.bonus > 0 else greedy(values, state, u)

@@ -1,19 +1,21 @@
 """One-step learners: Q-learning, its double form, and Expected Sarsa."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from farsighted._core.arrays import Floats
 from farsighted._core.jit import inlined, methods
 from farsighted._core.stream import uniform
 from farsighted.agents.agent import Setup, ValueAgent
 from farsighted.agents.basics import Basics, best, choose, expected, follow_rate, greedy, step_size, td_error
-from farsighted.represent.table import Mean, Table
+from farsighted.represent.table import Mean, Ranked, Table
 
 
 @inlined
 def move_toward(
-    basics: Basics, q: Table, state: int, action: int, reward: float, time: float, later: float
+    basics: Basics, q: Any, state: int, action: int, reward: float, time: float, later: float
 ) -> None:
     """Move Q(state, action) toward the reward plus `later`, the discounted value of what follows."""
     change = step_size(basics, state, action) * td_error(basics, reward, time, later, q.value(state, action))
@@ -24,7 +26,7 @@ def move_toward(
 @methods
 class _QLearning(NamedTuple):
     basics: Basics
-    q: Table
+    q: Ranked
 
     def act(self, state: int) -> int:
         return choose(self.basics, self.q, state)
@@ -43,7 +45,11 @@ class QLearning(ValueAgent):
     """Q-learning (Watkins 1989): move Q(state, action) toward the best one-step lookahead."""
 
     def build(self, setup: Setup) -> _QLearning:
-        return _QLearning(self._basics(setup), self._table(setup))
+        leaders = (
+            setup.store.per("state", "top", np.float64, self._initial(setup)),
+            setup.store.per("state", "best", np.uint32),
+        )
+        return _QLearning(self._basics(setup), Ranked(self._table(setup), *leaders))
 
 
 @methods

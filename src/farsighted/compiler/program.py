@@ -161,8 +161,8 @@ class Program:
 
     def _translate(self, t: Translator) -> None:
         entries: list[tuple[int, str, Callable[[Translator, Value], None]]] = [
+            (frame.ACTIONS, "actions", self._give_actions),  # first, since it settles what an action is
             (frame.STEP, "step", self._give_outcome),
-            (frame.ACTIONS, "actions", self._give_actions),
             (frame.TERMINAL, "terminal", lambda t, value: t.store(t.truth(value), INT, str(frame.RESULT))),
         ]
         for entry, name, give in entries:

@@ -36,6 +36,8 @@ def check_indices(arrays: dict[str, Any]) -> None:
             need(array[1] == -1, name)
         elif kind.endswith(" choice") and array.dtype.kind == "u":
             need(array < np.maximum(options[: len(array)], 1), name)
+    if "best" in arrays:
+        need(arrays["best"] <= options, "best")
     if "model head" in arrays:
         pairs("model source", arrays["model source"][1:], arrays["model action"][1:])
         need(

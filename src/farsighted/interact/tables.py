@@ -27,11 +27,10 @@ class Starts(NamedTuple):
 
 @inlined
 def draw_start(starts: Starts, u: float) -> int:
-    low, size = 0, len(starts.totals)
-    while size > 0:
+    low, size = 0, len(starts.states)
+    while size > 1:  # with no branch on u, which no processor could guess
         half = size >> 1
-        beyond = starts.totals[low + half] <= u
-        low, size = (low + half + 1, size - half - 1) if beyond else (low, half)
+        low, size = low + half * (starts.totals[unsigned(low + half - 1)] <= u), size - half
     return signed(starts.states[low])
 
 

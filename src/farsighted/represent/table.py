@@ -1,9 +1,26 @@
 """One number for each action of each state."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from farsighted._core.arrays import Floats, Indices, signed, unsigned
-from farsighted._core.jit import methods
+from farsighted._core.jit import inlined, methods
+
+TIED = -1
+
+
+@inlined
+def rank(values: Any, state: int) -> tuple[float, int]:
+    """The largest value, and its action or TIED. For a state with no action, 0."""
+    options = values.options(state)
+    top, second, pick = values.value(state, 0) if options else 0.0, -np.inf, 0
+    for action in range(1, options):
+        value = values.value(state, action)
+        lesser = value if value < top else top
+        second, pick = lesser if lesser > second else second, action if value > top else pick
+        top = value if value > top else top
+    return top, pick if second < top else TIED
 
 
 @methods
@@ -19,6 +36,32 @@ class Table(NamedTuple):
 
     def adjust(self, state: int, action: int, amount: float) -> None:
         self.cells[unsigned(self.first[unsigned(state)] + action)] += amount
+
+    def leader(self, state: int) -> tuple[float, int]:
+        return rank(self, state)
+
+
+@methods
+class Ranked(NamedTuple):
+    """A table that keeps each state's best action at hand, which suits a learner that changes one value a step."""
+
+    table: Table
+    top: Floats
+    best: Indices  # 1 more than the action
+
+    def options(self, state: int) -> int:
+        return self.table.options(state)
+
+    def value(self, state: int, action: int) -> float:
+        return self.table.value(state, action)
+
+    def adjust(self, state: int, action: int, amount: float) -> None:
+        self.table.adjust(state, action, amount)
+        top, pick = rank(self.table, state)
+        self.top[unsigned(state)], self.best[unsigned(state)] = top, pick + 1
+
+    def leader(self, state: int) -> tuple[float, int]:
+        return self.top[unsigned(state)], signed(self.best[unsigned(state)]) - 1
 
 
 @methods
@@ -44,3 +87,6 @@ class Mean(NamedTuple):
 
     def value(self, state: int, action: int) -> float:
         return (self.one.value(state, action) + self.other.value(state, action)) / 2
+
+    def leader(self, state: int) -> tuple[float, int]:
+        return rank(self, state)
