@@ -45,10 +45,10 @@ class QLearning(ValueAgent):
     """Q-learning (Watkins 1989): move Q(state, action) toward the best one-step lookahead."""
 
     def build(self, setup: Setup) -> _QLearning:
-        leaders = (
-            setup.store.per("state", "top", np.float64, self._initial(setup)),
-            setup.store.per("state", "best", np.uint32),
+        top, second = (
+            setup.store.per("state", name, np.float64, self._initial(setup)) for name in ("top", "second")
         )
+        leaders = top, second, setup.store.per("state", "best", np.uint32)
         return _QLearning(self._basics(setup), Ranked(self._table(setup), *leaders))
 
 

@@ -11,8 +11,8 @@ TIED = -1
 
 
 @inlined
-def rank(values: Any, state: int) -> tuple[float, int]:
-    """The largest value, and its action or TIED. For a state with no action, 0."""
+def rank(values: Any, state: int) -> tuple[float, int, float]:
+    """The largest value, its action or TIED, and the next largest. For a state with no action, 0."""
     options = values.options(state)
     top, second, pick = values.value(state, 0) if options else 0.0, -np.inf, 0
     for action in range(1, options):
@@ -20,7 +20,7 @@ def rank(values: Any, state: int) -> tuple[float, int]:
         lesser = value if value < top else top
         second, pick = lesser if lesser > second else second, action if value > top else pick
         top = value if value > top else top
-    return top, pick if second < top else TIED
+    return top, pick if second < top else TIED, second
 
 
 @methods
@@ -38,7 +38,7 @@ class Table(NamedTuple):
         self.cells[unsigned(self.first[unsigned(state)] + action)] += amount
 
     def leader(self, state: int) -> tuple[float, int]:
-        return rank(self, state)
+        return rank(self, state)[:2]
 
 
 @methods
@@ -47,6 +47,7 @@ class Ranked(NamedTuple):
 
     table: Table
     top: Floats
+    second: Floats
     best: Indices  # 1 more than the action
 
     def options(self, state: int) -> int:
@@ -57,8 +58,12 @@ class Ranked(NamedTuple):
 
     def adjust(self, state: int, action: int, amount: float) -> None:
         self.table.adjust(state, action, amount)
-        top, pick = rank(self.table, state)
-        self.top[unsigned(state)], self.best[unsigned(state)] = top, pick + 1
+        at, value = unsigned(state), self.table.value(state, action)
+        if self.best[at] == action + 1 and value > self.second[at]:
+            self.top[at] = value
+        else:
+            self.top[at], pick, self.second[at] = rank(self.table, state)
+            self.best[at] = pick + 1
 
     def leader(self, state: int) -> tuple[float, int]:
         return self.top[unsigned(state)], signed(self.best[unsigned(state)]) - 1
@@ -89,4 +94,4 @@ class Mean(NamedTuple):
         return (self.one.value(state, action) + self.other.value(state, action)) / 2
 
     def leader(self, state: int) -> tuple[float, int]:
-        return rank(self, state)
+        return rank(self, state)[:2]
