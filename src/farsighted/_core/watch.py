@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -96,6 +96,22 @@ class Watch:
         except BaseException:
             self.flag[0] = True
             raise
+        return future.result()
+
+    def outlast(self, function: Callable[[], T]) -> T | None:
+        """Call something that cannot be stopped. On Ctrl-C it is left to finish unheeded, and this gives None."""
+        future: Future[T] = Future()
+
+        def work() -> None:
+            try:
+                future.set_result(function())
+            except BaseException as error:
+                future.set_exception(error)
+
+        threading.Thread(target=work, daemon=True).start()
+        while wait([future], timeout=_REPORT_EVERY / 2).not_done:
+            if self.tick() and self.interrupted:
+                return None
         return future.result()
 
     def __enter__(self) -> "Watch":

@@ -1,5 +1,6 @@
 """The linear programs of a model, solved by HiGHS."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,11 @@ def _minimise(rows: Rows, cost: Floats, drifts: Any, fixed: Any, watch: Watch) -
     unit = float(np.median(np.abs(reward[reward != 0])))  # HiGHS's tolerances are absolute
     limits = np.where(fixed[:, None], 0.0, [-np.inf, np.inf])
     options = {"time_limit": watch.seconds_left}
-    result = linprog(cost, A_ub=-drifts, b_ub=-reward / unit, bounds=limits, options=options)
+    solve = functools.partial(
+        linprog, cost, A_ub=-drifts, b_ub=-reward / unit, bounds=limits, options=options
+    )
+    if (result := watch.outlast(solve)) is None:
+        return np.zeros(len(cost))
     if result.status == 0:
         return np.where(fixed, 0.0, unit * result.x)
     if watch.tick():
