@@ -29,7 +29,8 @@ def json_pieces(result: Result | Estimate) -> Iterator[str]:
     if isinstance(result, Estimate):
         yield f', "episodes": {result.episodes}, "steps": {result.steps}}}'
         return
-    yield f', "timed": {_dumps(getattr(result.model, "timing", None) is not None)}, "folded": {_dumps(result.model.folded)}'
+    yield f', "timed": {_dumps(getattr(result.model, "timing", None) is not None)}'
+    yield f', "folded": {_dumps(result.model.folded)}'
     yield f', "sweeps": {result.sweeps}, "states": ['
     for begin in range(0, len(result.states), _BLOCK):
         yield ", " * (begin > 0) + _dumps(list(result.states[begin : begin + _BLOCK]))[1:-1]
