@@ -132,6 +132,7 @@ class CompiledExplorer:
         self._batches = []
 
     def found(self) -> Found:
+        self._keys.shrink()
         actions = Labels(
             list(Decoded(self._actions, self._program.action, self._program.data.labels, False)), "action"
         )

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from farsighted._core.arrays import Floats
+from farsighted._core.arrays import Floats, Indices, spans
 from farsighted.model.labels import Labels
 from farsighted.model.mdp import MDP
 from farsighted.problem.problem import Problem, objective_of
+
+_BLOCK = 1 << 16  # states
 
 
 def new_arrays() -> dict[str, Any]:
@@ -47,6 +49,8 @@ class Found:
         return cls(states, actions, start, arrays, moved)
 
     def model(self, problem: Problem) -> MDP:
+        if _by_position(self.arrays["first"], self.arrays["row_action"]):
+            del self.arrays["row_action"]  # the model knows these without being told
         start = np.zeros(len(self.states))
         start[: len(self.start)] = self.start
         model = MDP.from_rows(
@@ -58,3 +62,14 @@ class Found:
         )
         model.folded = self.moved
         return model
+
+
+def _by_position(first: Indices, row_action: Indices) -> bool:
+    """Whether every state has the first so many actions, in order."""
+    for begin in range(0, len(first) - 1, _BLOCK):
+        bounds = first[begin : begin + _BLOCK + 1]
+        if not np.array_equal(
+            row_action[bounds[0] : bounds[-1]], spans(np.zeros(len(bounds) - 1), np.diff(bounds))
+        ):
+            return False
+    return True

@@ -131,9 +131,15 @@ class Keys:
             keys[: len(self)] = self.table.keys[: len(self)]
             self._index(keys)
 
+    def shrink(self) -> None:
+        """Give back the room for more."""
+        self._index(self.table.keys[: len(self)].copy())
+
     def _index(self, keys: Any) -> None:
         count = len(self)
-        self.table = Table(keys, np.full(max(2 * len(keys), 1), NOWHERE, np.uint32), np.zeros(1, np.int64))
+        self.table = Table(
+            keys, np.full(1 << (len(keys) * 3 // 2).bit_length(), NOWHERE, np.uint32), np.zeros(1, np.int64)
+        )
         number(self.table, keys, np.full(count, NOWHERE, np.uint32), count)
 
     def add(self, slots: Any) -> None:
