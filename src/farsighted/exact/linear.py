@@ -188,6 +188,7 @@ def _solve_blocks(
         states = order[base : base + n]
         if n == 0:
             continue
+        read_ahead(rows, order, base, choice, False)  # for a run of small blocks
         if not _gather(rows, discount, v, choice, states, base, position, block, b):
             for i in range(n):
                 choice[states[i]] = proper[states[i]]

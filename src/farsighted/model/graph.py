@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from farsighted._core.arrays import NOWHERE, Indices, Mask, frozen, unsigned
-from farsighted._core.jit import kernel
+from farsighted._core.jit import kernel, prefetch
 from farsighted.model.components import strong_components
 from farsighted.model.rows import Rows
 
@@ -172,6 +172,11 @@ def _flood(
     while head < tail:
         target = queue[head]
         head += 1
+        if head + 8 < tail:
+            prefetch(incoming.offsets, queue[head + 8])
+            prefetch(incoming.row, incoming.offsets[queue[head + 4]])
+            for k in range(incoming.offsets[queue[head]], incoming.offsets[queue[head] + unsigned(1)]):
+                prefetch(incoming.owner, incoming.row[k])
         for k in range(incoming.offsets[target], incoming.offsets[target + unsigned(1)]):
             row = incoming.row[k]
             source = incoming.owner[row]
