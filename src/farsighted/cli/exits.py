@@ -11,13 +11,13 @@ from typing import Any
 import typer
 
 from farsighted._core.errors import Error
-from farsighted.cli.options import Aim, Effort, Source, Trials
+from farsighted.cli.options import Aim, Budget, Effort, Source, Trials
 from farsighted.report.plain import printable
 
 DONE, NOT_CONVERGED, BAD_INPUT = 0, 1, 2
 INTERRUPTED, CLOSED_PIPE = 130, 141  # what a shell reports for SIGINT and SIGPIPE
 
-_FLAGS = "|".join(field.name for group in (Source, Aim, Effort, Trials) for field in fields(group))
+_FLAGS = "|".join(field.name for group in (Source, Aim, Effort, Trials, Budget) for field in fields(group))
 _KEYWORD = re.compile(
     rf"""(?<!\w)(?:'[^']*'|"[^"]*"|[A-Z]\w*\([^()]*\)|({_FLAGS})=(True|(?=\.\.\.|[\w'-]))?)"""
 )
@@ -48,10 +48,14 @@ def guarded(command: Callable[..., int]) -> Callable[..., None]:
 
 
 def say(message: str) -> None:
-    """Write to standard error, with Python's keywords (but nothing in quotes or a label) reworded as flags."""
+    print(printable(with_flags(message)), file=sys.stderr)
+
+
+def with_flags(message: str) -> str:
+    """With Python's keywords (but nothing in quotes or a label) reworded as flags."""
 
     def flag(match: re.Match[str]) -> str:
         return f"--{match[1].replace('_', '-')}{' ' * (match[2] == '')}" if match[1] else match[0]
 
     message = _ONE_COLUMN.sub(r"--columns \1=\2", _KEYWORD.sub(flag, message))
-    print(printable(message.replace("math.inf", "inf")), file=sys.stderr)
+    return message.replace("math.inf", "inf")

@@ -18,10 +18,17 @@ _source, _file, _aim, _effort, _trials, _output = (
     functools.partial(_flag, panel)
     for panel in ("Problem", "Reading a file", "Objective", "Accuracy", "Simulation", "Output")
 )
+_agent, _budget = (functools.partial(_flag, panel) for panel in ("Agent", "Run"))
 _PROBLEM = (
     "A Python file (shop.py or shop.py:Shop), a model file, gym:ID, or a domain: access-control, car-rental, "
     "controlled-queue, gridworld, lost-sales, maze, pocket-cube, racetrack, recycling-robot."
 )
+_AGENTS = (
+    "certainty-equivalence (the default), q-learning, double-q-learning, expected-sarsa, sarsa, watkins-q, "
+    "monte-carlo, actor-critic, dyna-q, dyna-q-plus, prioritized-sweeping; to predict, td or monte-carlo-prediction."
+)
+_SETTING = "A setting, such as step_size=0.1 or 'epsilon=linear(1, 0.05, 10000)'. Repeatable."
+_PREDICTED = "The policy whose values to predict, as for evaluate; uniform by default."
 _METHODS = "auto (the default), value_iteration, policy_iteration or linear_program."
 
 
@@ -104,6 +111,46 @@ class Output:
         None
     )
     json: Annotated[bool, _output("--json", None, "Print one JSON object in place of the summary.")] = False
+
+
+@dataclass(frozen=True)
+class Method:
+    """Which learner, and its settings."""
+
+    agent: Annotated[str | None, _agent("--agent", "NAME", _AGENTS)] = None
+    agent_settings: Annotated[list[str] | None, _agent("--with", "NAME=VALUE", _SETTING)] = None
+    policy: Annotated[str | None, _agent("--policy", "FILE|uniform", _PREDICTED)] = None
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How long to learn, and from where. None leaves the verb's default."""
+
+    steps: Annotated[
+        int | None, _budget("--steps", "N", "Stop after N steps; 100,000 if there is no other limit.")
+    ] = None
+    episodes: Annotated[int | None, _budget("--episodes", "N", "Stop after N episodes.")] = None
+    seconds: Annotated[float | None, _budget("--seconds", "S", "Stop learning after S seconds.")] = None
+    seed: Annotated[int | None, _budget("--seed", "N", "The same seed gives the same run.")] = None
+    episode_steps: Annotated[
+        int | None, _budget("--episode-steps", "N", "Cut an episode off after N steps.")
+    ] = None
+    checkpoint: Annotated[
+        Path | None, _budget("--checkpoint", "FILE", "Keep the run in this .fsz file as it goes.")
+    ] = None
+    resume: Annotated[Path | None, _budget("--resume", "FILE", "Go on from a saved run.")] = None
+
+
+@dataclass(frozen=True)
+class RunOutput(Output):
+    """Where a run goes, and how it is judged."""
+
+    out: Annotated[
+        Path | None, _output("--out", "FILE", "Save the learned policy as a table, or the run as .fsz.")
+    ] = None
+    gap: Annotated[
+        bool, _output("--gap/--no-gap", None, "Find the exact gap (the default), which lists every state.")
+    ] = True
 
 
 def given(options: Any) -> dict[str, Any]:

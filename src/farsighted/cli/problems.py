@@ -12,7 +12,7 @@ import farsighted as fs
 from farsighted._core.errors import Error, suggest
 from farsighted.cli.options import Aim, Source, given
 from farsighted.cli.scripts import Scripts, is_script, split
-from farsighted.cli.settings import configured, literal, pairs
+from farsighted.cli.settings import configured, kebab, literal, pairs
 from farsighted.formats.naming import label_from_text
 from farsighted.formats.streams import extension
 from farsighted.model.labels import Labels
@@ -21,17 +21,15 @@ from farsighted.problem.objective import Keywords
 from farsighted.problem.problem import objective_of
 from farsighted.problem.sampler import Sampler
 
-DOMAINS: dict[str, type[fs.Problem]] = {
-    re.sub("(?<=.)(?=[A-Z])", "-", name).lower(): getattr(fs.domains, name) for name in fs.domains.__all__
-}
+DOMAINS: dict[str, type[fs.Problem]] = {kebab(name): getattr(fs.domains, name) for name in fs.domains.__all__}
 _GYM = "gym:"
 _FOR_ANY_PROBLEM = ("problem", "settings", "start", "max_states")
 _FIELD_NAMES = re.compile(r"^\w+(?=\()|\b\w+=")  # what Stock(on_hand=1, due=2) has that (1, 2) has not
 _MANY_STATES = 200_000  # too many to write out in search of a text
 
 
-def load(source: Source, scripts: Scripts) -> fs.MDP | fs.Problem:
-    """What PROBLEM names."""
+def load(source: Source, scripts: Scripts, live: bool = False) -> Any:
+    """What PROBLEM names: a model or a problem; or if `live`, for gym:ID, an environment for the caller to close."""
     name, settings = source.problem, pairs("--set", source.settings)
     reading = {key: value for key, value in given(source).items() if key not in _FOR_ANY_PROBLEM}
     if name in DOMAINS:
@@ -49,7 +47,12 @@ def load(source: Source, scripts: Scripts) -> fs.MDP | fs.Problem:
     for key in reading:
         raise Error(f"--{key} applies only to a model file, and {name} is not one.")
     if found is None:
-        return _environment(name, {key: literal(text) for key, text in settings.items()}, source.start)
+        environment = _environment(name, {key: literal(text) for key, text in settings.items()})
+        if live:
+            return environment
+        with contextlib.closing(environment):
+            start = source.start
+            return fs.from_gymnasium(environment, start=int(start) if start and start.isdecimal() else None)
     if isinstance(found, fs.MDP):
         _refuse_parameters(source)
         return found
@@ -86,6 +89,8 @@ def keywords(problem: fs.MDP | fs.Problem, source: Source, aim: Aim) -> dict[str
     elif aim.goal and isinstance(problem, fs.MDP):
         named = len(aim.goal) == 1 and aim.goal[0] in problem.groups
         chosen["goal"] = aim.goal[0] if named else _states(problem, aim.goal, "--goal")
+    elif aim.goal:  # a live environment
+        chosen["goal"] = [literal(text) for text in aim.goal]
     return chosen
 
 
@@ -162,19 +167,19 @@ def _file(name: str, reading: dict[str, Any]) -> fs.MDP:
         raise
     if isinstance(found, fs.MDP):
         return found
+    if isinstance(found, fs.Run):
+        raise Error(f"{name} holds a run, and no problem. Give it to --resume or --policy.")
     found.model.objective = found.objective  # a saved result poses the question that it answered
     return found.model
 
 
-def _environment(name: str, settings: dict[str, Any], start: str | None) -> fs.MDP:
+def _environment(name: str, settings: dict[str, Any]) -> Any:
     try:
         import gymnasium
     except ImportError:
         raise Error(f"{name} needs Gymnasium: pip install gymnasium") from None
     try:
         with warnings.catch_warnings(record=True):  # an old version warns, and then fails with the same words
-            environment = gymnasium.make(name.removeprefix(_GYM), **settings)
+            return gymnasium.make(name.removeprefix(_GYM), **settings)
     except Exception as error:  # an environment may refuse its parameters in any way
         raise Error(f"Cannot make {name}: {error}") from None
-    with contextlib.closing(environment):
-        return fs.from_gymnasium(environment, start=int(start) if start and start.isdecimal() else None)

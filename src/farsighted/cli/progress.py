@@ -9,7 +9,7 @@ from farsighted._core.watch import Progress
 
 
 @contextmanager
-def shown() -> Iterator[Callable[[Progress | int], None] | None]:
+def shown() -> Iterator[Callable[[Progress | int | str], None] | None]:
     """Gives the callback for a verb's `progress=`."""
     if not sys.stderr.isatty():
         yield None
@@ -21,7 +21,9 @@ def shown() -> Iterator[Callable[[Progress | int], None] | None]:
         yield lambda progress: status.update(_line(progress))
 
 
-def _line(progress: Progress | int) -> str:
+def _line(progress: Progress | int | str) -> str:
+    if isinstance(progress, str):
+        return progress
     if isinstance(progress, int):
         return f"Exploring: {progress:,} states found"
     parts = [f"{progress.seconds:.1f} s", f"sweep {progress.sweeps:,}"]

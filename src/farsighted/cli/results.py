@@ -2,7 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -68,9 +69,7 @@ def check_out(output: Output, *inputs: str) -> None:
     with os_errors("write", output.out):
         if out.is_dir():
             raise fs.Error(f"--out needs a file's name, and {output.out} is a folder.")
-        for name in map(os.path.expanduser, inputs):
-            if out.exists() and os.path.exists(name) and out.samefile(name):
-                raise fs.Error(f"--out would overwrite the input {name}. Choose another name.")
+        refuse_overwriting("--out", out, inputs)
         # A rehearsal tests the folder, the extension and the format's library all at once.
         with tempfile.TemporaryDirectory(prefix=".", dir=os.path.dirname(os.path.realpath(out))) as folder:
             trial = os.path.join(folder, out.name)
@@ -78,6 +77,12 @@ def check_out(output: Output, *inputs: str) -> None:
                 fs.save(_sample(), trial)
             except fs.Error as error:
                 raise fs.Error(str(error).replace(trial, str(output.out))) from None
+
+
+def refuse_overwriting(flag: str, path: Path, inputs: Iterable[str]) -> None:
+    for name in map(os.path.expanduser, inputs):
+        if os.path.exists(path) and os.path.exists(name) and path.samefile(name):
+            raise fs.Error(f"{flag} would overwrite the input {name}. Choose another name.")
 
 
 def _sample() -> Result:

@@ -5,6 +5,7 @@ import contextlib
 import dataclasses
 import enum
 import os
+import re
 import types
 import typing
 from collections.abc import Sequence
@@ -22,6 +23,11 @@ _TRUTHS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("fals
 _COLLECTIONS = {tuple: tuple, list: list, set: set, frozenset: frozenset, Sequence: tuple}
 _WORDS = {int: "a whole number", float: "a number", bool: "true or false", type(None): "none", str: "text"}
 _UNIONS = (types.UnionType, typing.Union)
+
+
+def kebab(name: str) -> str:
+    """A class's name as it is typed: DoubleQLearning is double-q-learning."""
+    return re.sub("(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "-", name).lower()
 
 
 def pairs(flag: str, texts: list[str] | None) -> dict[str, str]:
@@ -113,6 +119,8 @@ def _converted(text: str, kind: Any) -> Any:
     if hasattr(kind, "_fields"):
         hints = typing.get_type_hints(kind)
         return kind(*_items(word, [hints.get(name, Any) for name in kind._fields], fixed=True))
+    if dataclasses.is_dataclass(kind):
+        return _called(word, kind)
     if origin in _COLLECTIONS:
         fixed = origin is tuple and bool(arguments) and ... not in arguments
         return _COLLECTIONS[origin](_items(word, arguments or [Any], fixed))
@@ -122,6 +130,22 @@ def _converted(text: str, kind: Any) -> Any:
     if origin is dict and not isinstance(value, dict):
         raise ValueError
     return value
+
+
+def _called(text: str, kind: Any) -> Any:
+    """A dataclass from text such as `decay(1, power=0.7)`, which is parsed and never run."""
+    try:
+        call = ast.parse(text, mode="eval").body
+    except SyntaxError:
+        raise ValueError from None
+    if not (isinstance(call, ast.Call) and ast.unparse(call.func).lower() == kind.__name__.lower()):
+        raise ValueError
+    texts: list[tuple[Any, ast.expr]] = [(keyword.arg, keyword.value) for keyword in call.keywords]
+    names, hints = [field.name for field in dataclasses.fields(kind)], typing.get_type_hints(kind)
+    texts += zip(names[: len(call.args)], call.args, strict=True)
+    if len(dict(texts)) < len(texts):
+        raise ValueError
+    return kind(**{name: _converted(ast.unparse(node).strip("'"), hints[name]) for name, node in texts})
 
 
 def _choices(kind: Any) -> dict[str, Any]:
@@ -148,6 +172,8 @@ def _described(kind: Any) -> str:
         return " or ".join(map(_described, arguments))
     if choices := _choices(kind):
         return f"one of {', '.join(choices)}"
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+        return f"{kind.__name__.lower()}({', '.join(field.name for field in dataclasses.fields(kind))})"
     if kind in _WORDS:
         return _WORDS[kind]
     name = str(kind).removeprefix("typing.") if arguments else getattr(kind, "__name__", kind)

@@ -22,18 +22,18 @@ _BLOCK = 1 << 16  # labels
 
 def json_pieces(result: Result | Estimate) -> Iterator[str]:
     """The text in pieces, so that a large result is never held as one string."""
-    yield f'{{"value": {_dumps(result.value)}'
+    yield f'{{"value": {dumps(result.value)}'
     for name in ("bounds", "proved", "converged", "notes", "method", "seconds"):
-        yield f', "{name}": {_dumps(getattr(result, name, []))}'
-    yield f', "objective": {_dumps(vars(result.objective))}'
+        yield f', "{name}": {dumps(getattr(result, name, []))}'
+    yield f', "objective": {dumps(vars(result.objective))}'
     if isinstance(result, Estimate):
         yield f', "episodes": {result.episodes}, "steps": {result.steps}}}'
         return
-    yield f', "timed": {_dumps(getattr(result.model, "timing", None) is not None)}'
-    yield f', "folded": {_dumps(result.model.folded)}'
+    yield f', "timed": {dumps(getattr(result.model, "timing", None) is not None)}'
+    yield f', "folded": {dumps(result.model.folded)}'
     yield f', "sweeps": {result.sweeps}, "states": ['
     for begin in range(0, len(result.states), _BLOCK):
-        yield ", " * (begin > 0) + _dumps(list(result.states[begin : begin + _BLOCK]))[1:-1]
+        yield ", " * (begin > 0) + dumps(list(result.states[begin : begin + _BLOCK]))[1:-1]
     yield "]"
     for name in ("values", "lower", "upper"):
         yield f', "{name}": {_numbers(getattr(result, name))}'
@@ -49,7 +49,7 @@ def _numbers(numbers: Any) -> str:
     """Polars writes the shortest digits that read back exactly, several times sooner than Python."""
     text = pl.Series(numbers).cast(pl.String)
     if not np.isfinite(numbers).all():
-        text = text.replace({"inf": _dumps(math.inf), "-inf": _dumps(-math.inf), "NaN": _dumps(math.nan)})
+        text = text.replace({"inf": dumps(math.inf), "-inf": dumps(-math.inf), "NaN": dumps(math.nan)})
     return f"[{text.str.join(', ').item()}]"
 
 
@@ -57,7 +57,7 @@ def _actions(policy: Policy) -> str:
     """Each state's action or null; for a policy that mixes actions, an object of probabilities."""
     model = policy.model
     if policy.weight is None:
-        names = np.array([*map(_dumps, model.actions), "null"], dtype=object)  # position -1 is no action
+        names = np.array([*map(dumps, model.actions), "null"], dtype=object)  # position -1 is no action
         return f"[{', '.join(names[policy.to_array()].tolist())}]"
     used = np.flatnonzero(policy.weight)
     keys = pl.Series([json.dumps(text) + ": " for text in texts_of(model.actions)])
@@ -67,7 +67,7 @@ def _actions(policy: Policy) -> str:
     return f"[{', '.join(objects)}]"
 
 
-def _dumps(thing: Any) -> str:
+def dumps(thing: Any) -> str:
     try:
         return json.dumps(thing, allow_nan=False, default=_plain, check_circular=False)
     except ValueError:  # Python's own words for what JSON lacks, turned into strings and null

@@ -1,0 +1,118 @@
+"""`farsighted learn`."""
+
+import contextlib
+import dataclasses
+import functools
+import os
+import secrets
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import farsighted as fs
+from farsighted.cli.exits import DONE, with_flags
+from farsighted.cli.options import Aim, Budget, Method, RunOutput, Source, given
+
+if TYPE_CHECKING:
+    from farsighted.verbs.verdict import Verdict
+
+
+def learn(source: Source, method: Method, budget: Budget, aim: Aim, output: RunOutput) -> int:
+    """Learn a policy by trial and error, and say how far from optimal it is."""
+    from farsighted.cli import agents, problems, progress, results, scripts
+    from farsighted.verbs.verdict import estimated, judged, unjudged
+
+    inputs = [scripts.split(name)[0] for name in (source.problem, method.policy) if name is not None]
+    results.check_out(output, *inputs)
+    _check_checkpoint(budget, inputs)
+    verdict = None
+    try:
+        with scripts.running() as files, progress.shown() as tell, contextlib.ExitStack() as stack:
+            problem = problems.load(source, files, live=True)
+            if not isinstance(problem, fs.MDP | fs.Problem):
+                stack.enter_context(_live(problem, source.problem))
+            if source.start is not None and not isinstance(problem, fs.MDP):
+                raise fs.Error(
+                    f"--start applies only to a model. Learning begins where {source.problem} does."
+                )
+            keywords = problems.keywords(problem, source, aim) | given(budget)
+            if budget.resume is None:
+                keywords.setdefault("seed", secrets.randbelow(10**6))  # short enough to type again
+            if "start" in keywords:
+                problem = problem.starting_at(keywords.pop("start"))
+            model = functools.cache(functools.partial(_model, problem, source, tell))
+            agent = agents.chosen(method, lambda name: problems.load_policy(name, files, model))
+            run, stop = _attempt(problem, agent, tell, keywords)
+            faulty = isinstance(stop, Exception)
+            # From here on there is something to print, whatever else goes wrong.
+            verdict = unjudged(
+                run, "An error stopped the run." if faulty else "It stopped before that was found."
+            )
+            if output.out is not None:
+                fs.save(run, output.out)
+            if not faulty:
+                if tell:
+                    tell("Judging the result (Ctrl-C to go without)")
+                verdict = judged(run, model) if output.gap else estimated(run, "--no-gap was given.")
+            if stop is not None:
+                raise stop
+    finally:
+        if verdict is not None:
+            _print(verdict, output.json)
+    return DONE
+
+
+def _check_checkpoint(budget: Budget, inputs: list[str]) -> None:
+    """It is written before the first step, so a slip here would lose a file at once."""
+    from farsighted.cli.results import refuse_overwriting
+
+    if (path := budget.checkpoint) is not None:
+        refuse_overwriting("--checkpoint", path.expanduser(), inputs)
+        if budget.resume is None and os.path.exists(path.expanduser()):
+            raise fs.Error(f"{path} exists. Add --resume to go on from it, or delete it to start afresh.")
+
+
+@contextlib.contextmanager
+def _live(environment: Any, name: str) -> Iterator[None]:
+    """An environment may fail in any way, and is closed whatever happens."""
+    try:
+        yield
+    except (fs.Error, OSError, MemoryError):
+        raise
+    except Exception as error:
+        raise fs.Error(f"{name} failed with {type(error).__name__}: {error}") from None
+    finally:
+        environment.close()
+
+
+def _model(problem: Any, source: Source, tell: Callable[[int], None] | None) -> "fs.MDP":
+    from farsighted.verbs.accept import as_model
+
+    if isinstance(problem, fs.Problem):
+        return fs.from_problem(problem, max_states=source.max_states, progress=tell)
+    return as_model(problem)
+
+
+def _attempt(
+    problem: Any, agent: Any, tell: Callable[[str], None] | None, keywords: dict[str, Any]
+) -> tuple[Any, BaseException | None]:
+    """The run, and what stopped it early, if anything did."""
+
+    def report(steps: int) -> None:
+        if tell:
+            tell(f"Learning: {steps:,} steps (Ctrl-C for the result so far)")
+
+    try:
+        return fs.learn(problem, agent, progress=report, **keywords), None
+    except (Exception, KeyboardInterrupt) as error:
+        if not (run := getattr(error, "run", None)) or not run.steps:
+            raise  # nothing was learned, so no file should be replaced
+        return run, error
+
+
+def _print(verdict: "Verdict", json: bool) -> None:
+    from farsighted.report.run_json import run_json
+    from farsighted.report.run_text import run_summary
+
+    if verdict.why_unknown:
+        verdict = dataclasses.replace(verdict, why_unknown=with_flags(verdict.why_unknown))
+    print(run_json(verdict) if json else run_summary(verdict), flush=True)
