@@ -3,6 +3,7 @@
 import json
 import shlex
 import signal
+from dataclasses import fields
 from pathlib import Path
 
 import gymnasium
@@ -75,6 +76,14 @@ def test_the_summary_puts_the_answer_first(run):
     assert "Learning" not in done.err
 
 
+def test_progress_is_shown_on_a_terminal(run, monkeypatch):
+    lines = []
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    monkeypatch.setattr("rich.status.Status.update", lambda self, line: lines.append(line))
+    assert "Learning" not in run(f"{SHORT} --steps 1000").out
+    assert "Learning: 1,000 steps (Ctrl-C for the result so far)" in lines
+
+
 def test_json_holds_the_attributes(run):
     got, same = json.loads(run(f"{SHORT} --steps 1000 --json").out), in_python(1000)
     assert (got["gap"], got["regret"]) == pytest.approx((same.gap(), same.regret()))
@@ -114,7 +123,8 @@ def test_a_horizon_has_a_policy_for_each_step(run, walk):
 def test_with_no_exact_answer_there_is_an_estimate_and_a_reason(run, walk, flags, why, monkeypatch):
     monkeypatch.setattr("farsighted.verbs.verdict._FRESH_STEPS", 2000)
     value, gap = run(f"{walk} {flags}").out.splitlines()[:2]
-    assert "95% interval" in value
+    assert "fresh episodes" in value
+    assert "95% interval" in value or "continuous" not in flags  # with no noise there is no doubt
     assert gap.startswith("Gap: unknown.")
     assert why in gap
     got = json.loads(run(f"{walk} {flags} --json").out)
@@ -234,7 +244,9 @@ def test_bad_input_gets_one_message(run, line, message):
     assert done.out == ""
 
 
-def test_the_help_and_the_docs_name_every_agent():
+def test_the_help_and_the_docs_name_every_agent_and_setting():
     assert {word.strip(",;.") for word in options._AGENTS.split()} >= set(AGENTS)
     page = (Path(__file__).parents[2] / "docs" / "learners.md").read_text(encoding="utf-8")
-    assert [kind for kind in AGENTS.values() if f"| `{kind.__name__}` |" not in page] == []
+    for kind in AGENTS.values():
+        assert f"| `{kind.__name__}` |" in page
+        assert [field.name for field in fields(kind) if f"`{field.name}=" not in page] == []

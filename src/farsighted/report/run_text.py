@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from farsighted.agents.basics import ELAPSED
 from farsighted.report.digits import estimated, outward, proved
 from farsighted.report.plain import printable
 from farsighted.report.words import columns, count, label_text, objective_text, value_noun
@@ -19,11 +20,11 @@ def run_summary(verdict: Verdict) -> str:
     """The answer, then what it is the answer to, the curve, and the states that matter most."""
     run = verdict.run
     met = int(np.count_nonzero(run.session.store.used("visits")))
-    amounts = [(run.steps, "step"), (run.session.episodes, "finished episode"), (met, "state")]
+    amounts = [(run.steps, "step"), (run.session.episodes, "episode"), (met, "state")]
     facts = [
         ["Objective", objective_text(run.objective, _timed(run))],
         ["Agent", _agent(run.agent)],
-        ["Experience", ", ".join(count(*amount) for amount in amounts if amount[0])],
+        ["Experience", ", ".join(count(*amount) for amount in amounts if amount[0]) or "none"],
         ["Seed", str(run.seed)],
     ]
     notes = [f"Note: {printable(note)}" for note in verdict.notes]
@@ -32,7 +33,7 @@ def run_summary(verdict: Verdict) -> str:
 
 
 def _timed(run: Run) -> bool:
-    return run.session.now(with_tries=False).time != run.steps
+    return float(run.session.store.arrays["numbers"][ELAPSED]) != run.steps
 
 
 def _answer(verdict: Verdict) -> list[str]:
@@ -62,6 +63,8 @@ def _value(result: Any) -> str:
     low, high = outward(*result.bounds)
     if result.proved:
         return proved(result.bounds[0], result.bounds[1], digits=7) or f"between {low} and {high}"
+    if low == high:
+        return f"{low}, from fresh episodes"
     return (
         f"about {estimated(result.value, *result.bounds)} (95% interval {low} to {high}, from fresh episodes)"
     )
@@ -97,7 +100,8 @@ def _states(verdict: Verdict) -> str:
             "The states most visited",
             run.to_frame().sort("visits", descending=True, maintain_order=True),
         )
-        frame = frame.rename({"value": f"learned {value_noun(run.objective)}"})
+        kind = "relative" if run.objective.average else "learned"
+        frame = frame.rename({"value": f"{kind} {value_noun(run.objective)}"})
         labels = frame.width - 2
     else:
         title, frame, labels = "The states that lose most", losses, 3
