@@ -57,13 +57,11 @@ class Agent:
     def _basics(self, setup: Setup) -> Basics:
         """An agent without one of these settings has no use for it."""
         store = setup.store
-        rates = (
-            rate_of(getattr(self, name, 0.0), name, most)
-            for name, most in (("step_size", 1), ("epsilon", 1), ("temperature", math.inf))
-        )
+        step_size, epsilon = (rate_of(getattr(self, name, 0.0), name, 1) for name in ("step_size", "epsilon"))
+        rates = step_size, epsilon, rate_of(getattr(self, "temperature", 0.0), "temperature", math.inf)
         counts = store.per("row", "tries"), store.per("state", "visits"), store.fixed("numbers", 3)
         rate_step = self._number("rate_step", 0, 1) if setup.objective.average else 0.0
-        return Basics(store.arrays["stream"], store.first, *counts, *rates, self._number("bonus"), rate_step)  # type: ignore[call-arg, arg-type]
+        return Basics(store.arrays["stream"], store.first, *counts, *rates, self._number("bonus"), rate_step)
 
     def _number(self, name: str, least: float = 0, most: float = 1e300) -> float:
         value = getattr(self, name, 0.0)
@@ -76,10 +74,8 @@ class Agent:
         return setup.objective.sign * self._number("initial", -1e300)
 
     def _table(self, setup: Setup, name: str = "q") -> Table:
-        if getattr(self, "values", "table") != "table":
-            raise ModelError(
-                f"values must be 'table', the one representation that there is; not {self.values!r}."
-            )  # type: ignore[attr-defined]
+        if (values := getattr(self, "values", "table")) != "table":
+            raise ModelError(f"values must be 'table', the one representation that there is; not {values!r}.")
         return Table(setup.store.first, setup.store.per("row", name, np.float64, self._initial(setup)))
 
 

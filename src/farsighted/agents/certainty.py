@@ -1,10 +1,10 @@
 """Certainty equivalence: estimate the model, and solve it as if it were true.
 
 To explore, it follows the solution of a hopeful model, in which an action earns a bonus for the doubt about it.
+Since rewards far larger than any seen would escape that, a shrinking share of steps seeks only what is little tried.
 To recommend, it solves a cautious one, in which the same doubt is a cost. Both scale with the rewards seen.
 """
 
-import copy
 import math
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar, NamedTuple
@@ -20,9 +20,10 @@ from farsighted.agents.schedules import Schedule
 from farsighted.model.rows import Rows
 from farsighted.represent.table import Table
 
-_DUE, _TOP, _LEAK, _SPREAD, _RANGE = range(5)  # what the last plan left: see `pause`
+_DUE, _TOP, _LEAK, _SPREAD, _RANGE, _GREED, _ROAMED = range(7)  # what the last plan left: see `pause`
 _PRIOR = 2.0  # tries for which a row's variance is taken to be the usual one
 _UNSEEN = 0.1  # the share of the values' range that an outcome not yet seen is taken to add, after one try
+_ROAMING = 400  # steps for each row tried, after which the share of roaming falls as their square root
 _GROWTH = 1.04  # of the experience, between plans
 
 
@@ -51,7 +52,9 @@ class _Certainty(NamedTuple):
         record(model, row, state, action, reward, after, discount, time)
         tries, spread = model.total[row], self.spread[row] if self.spread[row] >= 0 else plan[_SPREAD]
         later = outlook(model, row, self.worth, plan[_TOP]) / (1 + plan[_LEAK] * model.time[row] / tries)
-        self.hope.cells[row] = model.reward[row] / tries + _doubt(spread, plan[_RANGE], tries) + later
+        self.hope.cells[row] = (
+            plan[_GREED] * model.reward[row] / tries + _doubt(spread, plan[_RANGE], tries) + later
+        )
         self.worth[state] = best(self.hope, state)
 
     def close(self, after: int) -> None:
@@ -76,7 +79,7 @@ class _Estimate:
         self._successor = model.successor[entries]
         share = 1 / (self.tries * (1 + self.leak * model.time[:rows] / self.tries))
         self._weight = model.weight[entries] * share[self._row]
-        self._chance = model.count[entries] / self.tries[self._row]
+        self._chance = model.times[entries] / self.tries[self._row]
 
     def later(self, v: Floats) -> Floats:
         return np.bincount(self._row, self._weight * v[self._successor], len(self.tries))
@@ -126,12 +129,16 @@ class _Estimate:
 
 @dataclass(frozen=True)
 class CertaintyEquivalence(Agent):
-    """`optimism` and `caution` are in standard errors. With both 0, an action is still tried once."""
+    """`optimism` and `caution` are in standard errors. Up to a share `roaming` of the steps ignores rewards.
+
+    With all three 0, an action is still tried once.
+    """
 
     epsilon: Schedule = 0.0
     _: KW_ONLY
     optimism: float = 2.0
     caution: float = 0.3
+    roaming: float = 0.1
     models: ClassVar[bool] = True
 
     def build(self, setup: Setup) -> _Certainty:
@@ -140,14 +147,11 @@ class CertaintyEquivalence(Agent):
             store.per("row", "hope", np.float64, np.inf),
             store.per("state", "worth", np.float64, np.inf),
         )
-        parts = (
-            Experience.of(store),
-            worth,
-            store.per("row", "spread", np.float64, np.nan),
-            store.fixed("plan", 5),
+        spread, plan = store.per("row", "spread", np.float64, np.nan), store.fixed("plan", 7)
+        self._number("optimism"), self._number("caution"), self._number("roaming", 0, 1)
+        return _Certainty(
+            self._basics(setup), Table(store.first, hope), Experience.of(store), worth, spread, plan
         )
-        self._number("optimism"), self._number("caution")
-        return _Certainty(self._basics(setup), Table(store.first, hope), *parts)
 
     def _plain(self, model: _Estimate) -> Floats:
         """The state values with no bonus, where an action never tried is merely the last resort."""
@@ -159,30 +163,33 @@ class CertaintyEquivalence(Agent):
     def pause(self, setup: Setup) -> float:
         store = setup.store
         plan, steps = store.arrays["plan"], store.arrays["numbers"][STEPS]
-        if steps >= plan[_DUE]:
-            if steps:
-                model = _Estimate(setup, 1e-2 if setup.objective.average else 1e-3)
-                spread, usual, size = model.doubts(self._plain(model))
-                plan[_SPREAD], plan[_RANGE], plan[_LEAK] = (
-                    self.optimism * usual,
-                    self.optimism * _UNSEEN * size,
-                    model.leak,
-                )
-                reward = model.reward + _doubt(self.optimism * spread, plan[_RANGE], model.tries)
-                hopeful = copy.copy(model)
-                hopeful.reward = reward
-                plan[_TOP] = hopeful.extremes()[1] + size
-                hope, v = model.solve(np.where(model.tried, reward, plan[_TOP]))
-                store.used("hope")[:], store.used("worth")[:] = np.where(model.tried, hope, np.inf), v
-                store.used("spread")[:] = self.optimism * spread
+        if not steps < plan[_DUE]:
             plan[_DUE] = max(math.ceil(steps * _GROWTH), steps + 20 + store.size("row") // 20)
+            plan[_GREED] = 1
+            if steps:
+                self._replan(setup, plan, steps)
         return float(plan[_DUE])
+
+    def _replan(self, setup: Setup, plan: Floats, steps: float) -> None:
+        store, model = setup.store, _Estimate(setup, 1e-2 if setup.objective.average else 1e-3)
+        allowance = self.roaming * min(steps, math.sqrt(_ROAMING * steps * np.count_nonzero(model.tried)))
+        if plan[_ROAMED] + plan[_DUE] - steps <= allowance:
+            plan[_ROAMED] += plan[_DUE] - steps
+            spread, size, plan[_GREED], plan[_SPREAD], plan[_RANGE] = np.zeros(len(model.tries)), 1.0, 0, 0, 1
+        else:
+            spread, usual, size = model.doubts(self._plain(model))
+            spread *= self.optimism
+            plan[_SPREAD], plan[_RANGE] = self.optimism * usual, self.optimism * _UNSEEN * size
+        model.reward = plan[_GREED] * model.reward + _doubt(spread, plan[_RANGE], model.tries)
+        plan[_TOP], plan[_LEAK] = model.extremes()[1] + size, model.leak
+        hope, store.used("worth")[:] = model.solve(np.where(model.tried, model.reward, plan[_TOP]))
+        store.used("hope")[:], store.used("spread")[:] = np.where(model.tried, hope, np.inf), spread
 
     def _cautious(self, setup: Setup) -> tuple[_Estimate, Floats]:
         model = _Estimate(setup, 1e-4 if setup.objective.average else 1e-7)
         if not model.tried.any():
             return model, np.zeros(len(model.tried))
-        spread, usual, size = model.doubts(self._plain(model))
+        spread, usual, _ = model.doubts(self._plain(model))
         model.reward = model.reward - self.caution * (spread / np.sqrt(model.tries) + usual / model.tries)
         return model, model.solve(np.where(model.tried, model.reward, model.extremes()[0]))[0]
 

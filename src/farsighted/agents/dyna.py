@@ -49,7 +49,7 @@ class _Dyna(NamedTuple):
         elif self.curiosity == 0 and basics.tries[row] == 1:
             self.learn_of(state, action)
         if self.memory < np.inf:
-            fade(model, row, math.exp((self.last[row] - now) / self.memory))
+            fade(model, row, math.exp((self.last[row] - now) / self.memory) if self.memory else 0.0)
         record(model, row, state, action, reward, after, discount, time)
         self.last[row] = now
         for _ in range(self.planning):
@@ -65,7 +65,7 @@ class _Dyna(NamedTuple):
         reward = self.curiosity * math.sqrt(basics.numbers[STEPS] - self.last[row])
         if model.total[row]:
             entry = recall(model, row, uniform(basics.stream))
-            later = model.weight[entry] / model.count[entry] * best(self.q, signed(model.successor[entry]))
+            later = model.weight[entry] / model.times[entry] * best(self.q, signed(model.successor[entry]))
             reward, time = reward + model.reward[row] / model.total[row], model.time[row] / model.total[row]
             move_toward(basics, self.q, state, action, reward, time, later)
         else:  # as good as the best action that has been tried, and a little better
@@ -91,23 +91,17 @@ class DynaQ(ValueAgent):
 
     def build(self, setup: Setup) -> _Dyna:
         store = setup.store
-        known = (
-            store.fixed("known", 1, np.int64),
-            *(store.per("row", name, np.uint32) for name in ("known state", "known action")),
-        )
-        settings = (
-            int(self._number("planning", 0, 1e6)),
-            self._number("curiosity"),
-            self._number("memory", 0, math.inf),
-        )
-        return _Dyna(
+        states, actions = (store.per("row", name, np.uint32) for name in ("known state", "known action"))
+        parts = (
             self._basics(setup),
             self._table(setup),
             Experience.of(store),
-            *known,
-            store.per("row", "last"),
-            *settings,
-        )  # type: ignore[call-arg, arg-type]
+            store.fixed("known", 1, np.int64),
+        )
+        planning, memory = int(self._number("planning", 0, 1e6)), self._number("memory", 0, math.inf)
+        return _Dyna(
+            *parts, states, actions, store.per("row", "last"), planning, self._number("curiosity"), memory
+        )
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ class Experience(NamedTuple):
     source: Indices  # by entry: the state,
     action: Indices
     successor: Indices
-    count: Floats
+    times: Floats
     weight: Floats  # the sum of the discounts, which are 0 where the episode ended
     sibling: Indices
     fellow: Indices  # the next entry with the same successor
@@ -34,7 +34,7 @@ class Experience(NamedTuple):
             | {"arrivals": "state"}
             | dict.fromkeys(cls._fields[7:], "entry")
         )
-        floats = ("total", "reward", "square", "time", "count", "weight")
+        floats = ("total", "reward", "square", "time", "times", "weight")
         arrays = (
             store.per(what, f"model {name}", np.float64 if name in floats else np.uint32)
             for name, what in per.items()
@@ -62,7 +62,7 @@ def record(
         model.source[entry], model.action[entry], model.successor[entry] = state, action, after
         model.sibling[entry], model.head[row] = model.head[row], entry
         model.fellow[entry], model.arrivals[after] = model.arrivals[after], entry
-    model.count[entry] += 1
+    model.times[entry] += 1
     model.weight[entry] += discount
     model.total[row] += 1
     model.reward[row] += reward
@@ -75,7 +75,7 @@ def fade(model: Experience, row: Any, kept: float) -> None:
     """Make a row's past count for less."""
     entry = model.head[row]
     while entry:
-        model.count[entry] *= kept
+        model.times[entry] *= kept
         model.weight[entry] *= kept
         entry = model.sibling[entry]
     model.total[row] *= kept
@@ -100,7 +100,7 @@ def recall(model: Experience, row: Any, u: float) -> Any:
     entry = pick = model.head[row]
     left = u * model.total[row]
     while entry and left >= 0:
-        if model.count[entry] > 0:
-            pick, left = entry, left - model.count[entry]
+        if model.times[entry] > 0:
+            pick, left = entry, left - model.times[entry]
         entry = model.sibling[entry]
     return pick

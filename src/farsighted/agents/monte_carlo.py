@@ -13,7 +13,7 @@ from farsighted.agents.schedules import Decay, Schedule, current
 from farsighted.represent.table import Table
 
 _LONGEST = 100_000  # steps; a longer episode is taken in parts, each ending on the present estimate
-_STRETCH = 200  # the same for average reward, which has no episodes
+_STRETCH = 20  # the same for average reward, where a return gains only noise by going on
 
 
 class Episode(NamedTuple):
@@ -31,13 +31,15 @@ class Episode(NamedTuple):
     @classmethod
     def of(cls, setup: Setup, first_visit: bool, by_action: bool) -> "Episode":
         store, length = setup.store, _STRETCH if setup.objective.average else _LONGEST
-        whole = (
-            store.fixed(setup.own(f"episode {name}"), size, np.int64)
-            for name, size in (("size", 1), ("state", length), ("action", length))
+        size = store.fixed(setup.own("episode size"), 1, np.int64)
+        state, action = (
+            store.fixed(setup.own(f"episode {name}"), length, np.int64) for name in ("state", "action")
         )
-        real = (store.fixed(setup.own(f"episode {name}"), length) for name in ("reward", "discount", "time"))
-        counts = (store.per("row" if by_action else "state", name) for name in ("updates", "met"))
-        return cls(*whole, *real, *counts, bool(first_visit), by_action)  # type: ignore[call-arg, arg-type]
+        reward, discount, time = (
+            store.fixed(setup.own(f"episode {name}"), length) for name in cls._fields[3:6]
+        )
+        updates, met = (store.per("row" if by_action else "state", name) for name in ("updates", "met"))
+        return cls(size, state, action, reward, discount, time, updates, met, bool(first_visit), by_action)
 
 
 @inlined

@@ -109,8 +109,10 @@ class PrioritizedSweeping(Agent):
 
     def build(self, setup: Setup) -> _Sweeping:
         store = setup.store
-        heap = (store.per("state", f"queue {name}", np.uint32) for name in ("state", "place"))
-        queue = Queue(store.fixed("queue size", 1, np.int64), *heap, store.per("state", "queue priority"))  # type: ignore[call-arg, arg-type]
+        state, place = (store.per("state", f"queue {name}", np.uint32) for name in ("state", "place"))
+        queue = Queue(
+            store.fixed("queue size", 1, np.int64), state, place, store.per("state", "queue priority")
+        )
         parts = Experience.of(store), store.per("state", "worth", np.float64, self._initial(setup)), queue
         return _Sweeping(
             self._basics(setup),

@@ -21,9 +21,12 @@ class Traces(NamedTuple):
 
     @classmethod
     def of(cls, setup: Setup) -> "Traces":
-        kinds = {"size": (1, np.int64)} | dict.fromkeys(("state", "action"), (_LONGEST, np.int64))
-        kinds |= dict.fromkeys(("weight", "step_size"), (_LONGEST, np.float64))  # type: ignore[arg-type]
-        return cls(*(setup.store.fixed(setup.own(f"trace {name}"), *kind) for name, kind in kinds.items()))
+        def array(name: str, size: int, kind: Any) -> Any:
+            return setup.store.fixed(setup.own(f"trace {name}"), size, kind)
+
+        state, action = (array(name, _LONGEST, np.int64) for name in ("state", "action"))
+        weight, step_size = (array(name, _LONGEST, np.float64) for name in ("weight", "step_size"))
+        return cls(array("size", 1, np.int64), state, action, weight, step_size)
 
 
 @inlined

@@ -20,7 +20,7 @@ def check_indices(arrays: dict[str, Any]) -> None:
 
     need(all(array.ndim == 1 for array in arrays.values()) and len(options) == states, "counts")
     need(first[0] == 0 and (options >= 0).all() and len(arrays["tries"]) == first[-1], "first")
-    need(0 <= arrays["totals"][1] < 2**62 and entries >= 0, "totals")
+    need(entries == 0 or "model head" in arrays, "counts")
     for name, array in arrays.items():
         kind, _, lane = name.partition(".")
         if kind in ("trace size", "episode size", "known"):
@@ -34,8 +34,16 @@ def check_indices(arrays: dict[str, Any]) -> None:
             pairs(name, state, np.maximum(array[1:2], 0) if kind == "place" else array[1:2])
         elif kind == "place":
             need(array[1] == -1, name)
-        elif kind.endswith(" choice") and array.dtype.kind == "u":
-            need(array < np.maximum(options[: len(array)], 1), name)
+        elif kind.endswith(" choice"):
+            need(len(array) <= states, name)
+            need(array.dtype.kind == "f" or array < np.maximum(options[: len(array)], 1), name)
+        elif kind.endswith(" tries"):
+            need(len(array) <= first[-1], name)
+    if (
+        "known" in arrays
+    ):  # a row is listed at its first try or its state's first visit, so there must be room
+        tried = np.repeat(arrays["visits"] > 0, options), arrays["tries"] > 0
+        need(arrays["known"][0] in map(np.count_nonzero, tried), "known")
     if "best" in arrays:
         need(arrays["best"] <= options, "best")
     if "model head" in arrays:
@@ -52,3 +60,22 @@ def check_indices(arrays: dict[str, Any]) -> None:
         waiting = arrays["queue state"][1 : size + 1]
         need(len(waiting) == size == np.count_nonzero(place) and (waiting < states).all(), "queue state")
         need(place[waiting] == np.arange(1, size + 1), "queue place")
+
+
+def check_numbers(arrays: dict[str, Any], limit: Any) -> None:
+    """Counts decide when a kernel adds to a list, and how long it runs."""
+    counts = {name: arrays[name] for name in ("tries", "visits", "lengths")}
+    counts |= {
+        "totals": arrays["totals"][1:2],
+        "numbers": arrays["numbers"][:1],
+        "limit": np.array([limit - 1]),
+    }
+    for name, array in counts.items():
+        if (
+            not len(array) >= (name in ("totals", "numbers"))
+            or not ((array >= 0) & (array < 2**62) & (np.floor(array) == array)).all()
+        ):
+            raise ValueError(f"its {name!r} are not counts")
+    for name in ("stream", "world stream", "start stream"):
+        if name in arrays and (arrays[name].dtype != np.int64 or len(arrays[name]) != 4):
+            raise ValueError(f"its {name!r} is not the state of a random stream")

@@ -1,4 +1,4 @@
-"""Learn on a live Gymnasium environment, or on a vector of them."""
+"""Learn on a live Gymnasium environment."""
 
 import contextlib
 import itertools
@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import concatenate, create_empty_array, iterate
+from gymnasium.vector import VectorEnv
 
 from farsighted._core.errors import ModelError
 from farsighted.interact import loop
@@ -17,6 +16,7 @@ from farsighted.interact.session import Session, Territory
 from farsighted.interact.world import Met, World, as_label, missed_goal, never_ending
 from farsighted.problem.dynamics import MAX_ACTIONS, MAX_REWARD
 
+_HASHABLE, _NUMBERS = (int, np.int64), (int, float)
 _REPLAYED = 1_000_000  # steps of one episode that a checkpoint can hold
 
 
@@ -32,6 +32,7 @@ def _check_countable(space: Any) -> None:
 
 
 def _actions(space: Any) -> list[Any]:
+    ranges: list[Any]
     if isinstance(space, spaces.Discrete):
         ranges = [range(int(space.start), int(space.start + space.n))]
     elif isinstance(space, spaces.MultiDiscrete) and space.nvec.ndim == 1:
@@ -41,7 +42,7 @@ def _actions(space: Any) -> list[Any]:
     elif isinstance(space, spaces.MultiBinary) and len(space.shape) == 1:
         ranges = [range(2)] * space.shape[0]
     elif isinstance(space, spaces.Tuple):
-        ranges = [_actions(part) for part in space.spaces]  # type: ignore[misc]
+        ranges = [_actions(part) for part in space.spaces]
     else:
         raise ModelError(f"The actions must be few enough to list, and {space} is not such a space.")
     if math.prod(map(len, ranges)) > MAX_ACTIONS:
@@ -49,9 +50,9 @@ def _actions(space: Any) -> list[Any]:
     return list(ranges[0] if isinstance(space, spaces.Discrete) else itertools.product(*ranges))
 
 
-def _sent(space: Any, action: Any) -> Any:
+def sent(space: Any, action: Any) -> Any:
     if isinstance(space, spaces.Tuple):
-        return tuple(map(_sent, space.spaces, action))
+        return tuple(map(sent, space.spaces, action))
     return action if isinstance(space, spaces.Discrete) else np.array(action, space.dtype)
 
 
@@ -73,7 +74,8 @@ class GymWorld(World):
         )
         self._masks: dict[int, bytes] = {}
         self._seed: int | None = int(session.world_seed.generate_state(1)[0])  # until the first reset
-        self._stream_at_reset: Any = None
+        self._began_with: int | None = None  # the seed of this episode, if it was the first
+        self._stream: Any = None  # the environment's, before the reset of this episode or of the next
         self._taken: list[Any] = []  # this episode's actions, to play it again on resuming
 
     def _number(self, observation: Any, info: dict[str, Any], step: int, ended: bool = False) -> int:
@@ -109,10 +111,11 @@ class GymWorld(World):
     def _reset(self) -> int:
         for _ in range(1_000):
             if self._seed is None:
-                self._stream_at_reset = self._env.np_random.bit_generator.state
+                self._stream = self._env.np_random.bit_generator.state
             self._began_with, self._taken = self._seed, []
-            state, self._seed = self._number(*self._env.reset(seed=self._seed), 0), None
-            if self._met.actions[state]:
+            observation, info = self._env.reset(seed=self._seed)
+            self._seed = None
+            if self._met.actions[state := self._number(observation, info, 0)]:
                 return state
         raise ModelError("Every start state is at the goal, so there is nothing to learn.")
 
@@ -134,11 +137,10 @@ class GymWorld(World):
                         break
                     state = self._reset() if state < 0 else state
                     session.prepare()
-                    learner, tally = lanes[0]
-                    action = respond(learner, tally, -1, 0, 0.0, 0.0, 0.0, -1, 0, state)
+                    action = session.choose(state)
                 chosen = choices[state][action]
                 observation, reward, terminated, truncated, info = step(
-                    chosen if self._plain else _sent(self._action_space, chosen)
+                    chosen if self._plain else sent(self._action_space, chosen)
                 )
                 length += 1
                 # The usual step: to a known state with its usual mask. The rest is for `_number`.
@@ -154,42 +156,24 @@ class GymWorld(World):
                 if truncated or length >= limit or not choices[after]:
                     if not choices[after] and session.objective.average:
                         raise never_ending(met.labels[state])
-                    respond(
-                        learner,
-                        tally,
-                        state,
-                        action,
-                        reward,
-                        1.0,
-                        0.0,
-                        after,
-                        loop.CUT_OFF if choices[after] else loop.TERMINATED,
-                        -1,
-                    )
+                    ending = loop.CUT_OFF if choices[after] else loop.TERMINATED
+                    respond(learner, tally, state, action, reward, 1.0, 0.0, after, ending, -1)
                     state, action, length = -1, -1, 0
                 else:
                     self._taken.append(chosen)
-                    action = respond(
-                        learner,
-                        tally,
-                        state,
-                        action,
-                        reward,
-                        1.0,
-                        0.0,
-                        after,
-                        0,
-                        after if left and simple else -1,
-                    )
+                    then = after if left and simple else -1
+                    action = respond(learner, tally, state, action, reward, 1.0, 0.0, after, 0, then)
                     state = after
         except BaseException:
-            if state >= 0:  # the environment is no longer where the learner thinks
-                respond(*lanes[0], -1, 0, 0.0, 0.0, 0.0, state, 0, -1)
+            lanes[0][1].place[loop.STATE] = state
+            session.give_up()  # the environment is no longer where the learner thinks
             state = action = -1
             raise
         finally:
             lanes[0][1].place[: loop.LENGTH] = state, action
             del self._taken[_REPLAYED:]
+            if state < 0:  # now, since the environment may be put to other uses before the run is saved
+                self._stream = self._env.np_random.bit_generator.state
 
     def territory(self) -> Territory:
         return self._met.territory()
@@ -204,118 +188,37 @@ class GymWorld(World):
         if self._seed is not None:
             return {}
         if self.session.lanes[0][1].place[loop.STATE] < 0:
-            return {"seed": None, "stream": _plain(self._env.np_random.bit_generator.state), "taken": None}
-        taken = (
-            [self._all.index(action) for action in self._taken]
-            if not self._plain
-            else [a - self._all[0] for a in self._taken]
-        )
-        return {"seed": self._began_with, "stream": _plain(self._stream_at_reset), "taken": taken}
+            return {"seed": None, "stream": _plain(self._stream), "taken": None}
+        position = {action: i for i, action in enumerate(self._all)}
+        taken = [position[action] for action in self._taken]
+        return {"seed": self._began_with, "stream": _plain(self._stream), "taken": taken}
 
     def resume(self, territory: Territory, progress: dict[str, Any]) -> None:
         """Put the environment's random stream back, and play the unfinished episode again up to where it was."""
         self._met.resume(territory)
-        if not progress:
-            return self._give_up()
+        if any(action not in self._all for action in territory.actions):
+            raise ModelError("This run was learned on another problem, with other actions.")
+        if not progress or not self._replay(progress):
+            self.session.give_up()
+
+    def _replay(self, progress: dict[str, Any]) -> bool:
+        """False if it ends up elsewhere, because the environment has chance or memory of its own."""
         self._env.reset(seed=self._seed)
-        self._seed = progress["seed"]
+        self._seed, self._stream = progress["seed"], progress["stream"]
         if self._seed is None:
-            self._env.np_random.bit_generator.state = progress["stream"]
+            self._env.np_random.bit_generator.state = self._stream
         if progress["taken"] is None:
-            return None
+            return False
         state = self._reset()
         for length, position in enumerate(progress["taken"], 1):
             self._taken.append(self._all[position])
             observation, _, terminated, truncated, info = self._env.step(
-                _sent(self._action_space, self._all[position])
+                sent(self._action_space, self._all[position])
             )
             state = self._number(observation, info, length, terminated or truncated)
             if terminated or truncated:
                 break
-        if state != self.session.lanes[0][1].place[loop.STATE]:  # it has chance or memory of its own
-            self._give_up()
-        return None
-
-    def _give_up(self) -> None:
-        for learner, tally in self.session.lanes:
-            if tally.place[loop.STATE] >= 0:
-                self.session.respond(
-                    learner, tally, -1, 0, 0.0, 0.0, 0.0, int(tally.place[loop.STATE]), 0, -1
-                )
-            tally.place[: loop.LENGTH] = -1
-
-
-class VectorWorld(GymWorld):
-    """The lanes share what is learned, and each has its own traces. All step together, so a run may overshoot."""
-
-    def __init__(self, session: Session, limit: int, env: Any, goal: Callable[[Any], bool] | None) -> None:
-        super().__init__(session, limit, env, goal)
-        if goal is not None or self._horizon is not None:
-            raise ModelError(
-                "A vector environment ends its own episodes, so goal= and horizon= need a single one."
-            )
-        self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
-        self._states: list[int] = []  # -1 for a lane whose next step is only its reset
-        session.rebuild(env.num_envs)
-
-    def _lanes(self, observations: Any, infos: dict[str, Any]) -> list[tuple[Any, dict[str, Any]]]:
-        masks = infos.get("action_mask")
-        each = iterate(self._env.observation_space, observations)
-        return [(one, {} if masks is None else {"action_mask": masks[i]}) for i, one in enumerate(each)]
-
-    def play(self, steps: int, episodes: float) -> None:
-        session, env, met, respond = self.session, self._env, self._met, self.session.respond
-        enough, states, self._states = (
-            session.steps + steps,
-            self._states,
-            [],
-        )  # which stays so after an error
-        if not states:
-            self._give_up()
-            states = [
-                self._number(*lane, 0)
-                for lane in self._lanes(*env.reset(seed=(self._seed or 0) + session.steps))
-            ]
-        while session.steps < enough and session.episodes < episodes:
-            session.prepare()
-            actions = [
-                respond(*session.lanes[i], -1, 0, 0.0, 0.0, 0.0, -1, 0, s) for i, s in enumerate(states)
-            ]
-            chosen = [
-                _sent(self._action_space, met.actions[s][a] if s >= 0 else self._all[0])
-                for s, a in zip(states, actions, strict=True)
-            ]
-            batch = concatenate(
-                self._action_space, chosen, create_empty_array(self._action_space, len(chosen))
-            )
-            observations, rewards, terminated, truncated, infos = env.step(batch)
-            over = (terminated | truncated) & (np.array(states) >= 0)
-            for i, lane in enumerate(self._lanes(observations, infos)):
-                if states[i] < 0:
-                    states[i] = self._number(*lane, 0)
-                    continue
-                last = lane
-                if over[i] and self._mode == AutoresetMode.SAME_STEP:
-                    masks = infos.get("final_info", {}).get("action_mask")
-                    last = infos["final_obs"][i], {} if masks is None else {"action_mask": masks[i]}
-                if terminated[i] and session.objective.average:
-                    raise never_ending(met.labels[states[i]])
-                after, reward = self._number(*last, 0, terminated[i]), self._reward(rewards[i], states[i])
-                ending = loop.TERMINATED if terminated[i] else loop.CUT_OFF if over[i] else loop.GOES_ON
-                respond(*session.lanes[i], states[i], actions[i], reward, 1.0, 0.0, after, ending, -1)
-                states[i] = after if not over[i] else self._number(*lane, 0) if last is not lane else -1
-            if self._mode == AutoresetMode.DISABLED and over.any():
-                fresh = self._lanes(*env.reset(options={"reset_mask": over}))
-                states = [self._number(*fresh[i], 0) if over[i] else state for i, state in enumerate(states)]
-            for (_, tally), state in zip(session.lanes, states, strict=True):
-                tally.place[loop.STATE] = state
-        self._states = states
-
-    def progress(self) -> dict[str, Any]:
-        return {}
-
-
-_HASHABLE, _NUMBERS = (int, np.int64), (int, float)
+        return bool(state == self.session.lanes[0][1].place[loop.STATE])
 
 
 def _plain(state: Any) -> Any:

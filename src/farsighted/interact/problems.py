@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from farsighted._core.errors import Error, ModelError
-from farsighted._core.stream import seeded
 from farsighted.compiler.kinds import Unsupported
 from farsighted.explore.build import refusal
 from farsighted.interact import loop
@@ -36,9 +35,8 @@ class ProblemWorld(World):
         self._horizon = session.objective.horizon
         self._translated: Translated | None = None
         self._refused = False
-        arrays = session.store.arrays
-        self._stream = arrays.setdefault("world stream", seeded(session.world_seed))
-        self._start_stream = arrays.setdefault("start stream", seeded(session.start_seed))
+        self._stream = session.stream("world stream", session.world_seed)
+        self._start_stream = session.stream("start stream", session.start_seed)
         self._rng, self._start_rng = Sampler(), Sampler()
         self._rng.words, self._start_rng.words = self._stream, self._start_stream
         self._starts: Starts | None = None

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -21,19 +21,10 @@ from farsighted.represent.store import Store
 MAX_STATES = 20_000_000
 MAX_ROWS = 500_000_000
 EPISODES_KEPT = 100_000
-_MARKS = (
-    100,
-    125,
-    160,
-    200,
-    250,
-    320,
-    400,
-    500,
-    640,
-    800,
-)  # the curve has a point at each, times each power of 10
+# The curve has a point at each of these steps, times each power of 10.
+_MARKS = (100, 125, 160, 200, 250, 320, 400, 500, 640, 800)
 _SMALL = 200_000  # rows: for more, the curve keeps no counts, and so has no regret until its last point
+NEVER = 2**62  # as a count of steps or states
 _ENTRIES_AHEAD = 1 << 16
 
 
@@ -61,12 +52,12 @@ class Session:
         self.agent, self.objective, self.store = agent, objective, Store()
         self.setup = Setup(self.store, objective, planner)
         sequence = np.random.SeedSequence(seed)
-        self.seed = int(sequence.entropy)  # type: ignore[arg-type]
+        self.seed = int(cast(int, sequence.entropy))
         own, self.world_seed, self.start_seed = sequence.spawn(3)
-        self.store.arrays["stream"] = seeded(own)
+        self.store.fixed("stream", 4, np.int64)[:] = seeded(own)
         self.points: list[Point] = []
         self.policy_for: Callable[[int], Sequence[float]] | None = None  # a predictor's chances in a state
-        self.prepared = 0 if agent.predicts else 2**62
+        self.prepared = 0 if agent.predicts else NEVER
         self.lanes: list[tuple[Any, Tally]] = []
         self._respond: Any = None
         self.rebuild(1)
@@ -74,19 +65,40 @@ class Session:
     def rebuild(self, lanes: int | None = None) -> None:
         """Make the learners again, on the store's present arrays."""
         store, objective = self.store, self.objective
-        records = (
-            store.fixed("totals", 2),
-            *(store.fixed(name, EPISODES_KEPT) for name in ("lengths", "returns")),
-        )
-        setups = [self.setup._replace(lane=lane) for lane in range(lanes or len(self.lanes))]
-        self.lanes[:] = []
-        for setup in setups:
-            if fresh := setup.own("place") not in store.arrays:
-                store.fixed(setup.own("place"), 3, np.int64)[: loop.LENGTH] = -fresh
-            own = store.fixed(setup.own("place"), 3, np.int64), store.fixed(setup.own("earned"), 1)
-            self.lanes.append(
-                (self.agent.build(setup), Tally(*own, *records, objective.factor, objective.sign))
-            )  # type: ignore[call-arg, arg-type]
+        totals = store.fixed("totals", 2)
+        lengths, returns = (store.fixed(name, EPISODES_KEPT) for name in ("lengths", "returns"))
+        built = []
+        for lane in range(lanes or len(self.lanes)):
+            setup = self.setup._replace(lane=lane)
+            if setup.own("place") not in store.arrays:
+                store.fixed(setup.own("place"), 3, np.int64)[: loop.LENGTH] = -1
+            place, earned = store.fixed(setup.own("place"), 3, np.int64), store.fixed(setup.own("earned"), 1)
+            tally = Tally(place, earned, totals, lengths, returns, objective.factor, objective.sign)
+            built.append((self.agent.build(setup), tally))
+        self.lanes[:] = built  # in place, since loops hold the list
+
+    def restore(self, arrays: dict[str, Any]) -> None:
+        """Take copies of saved arrays, which must be those that this agent keeps."""
+        self.rebuild(sum(name.startswith("place.") for name in arrays))
+        self.store.restore(arrays)
+        self.rebuild()
+
+    def choose(self, state: int, lane: int = 0) -> int:
+        """The position of the action to take."""
+        return self.respond(*self.lanes[lane], -1, 0, 0.0, 0.0, 0.0, -1, 0, state)
+
+    def give_up(self) -> None:
+        """Drop every unfinished episode, keeping what it taught."""
+        for learner, tally in self.lanes:
+            if (state := int(tally.place[loop.STATE])) >= 0:
+                self.respond(learner, tally, -1, 0, 0.0, 0.0, 0.0, state, 0, -1)
+            tally.place[: loop.LENGTH] = -1
+
+    def stream(self, name: str, seed: Any) -> Any:
+        """A random stream that is saved with the run."""
+        if name not in self.store.arrays:
+            self.store.arrays[name] = seeded(seed)
+        return self.store.fixed(name, 4, np.int64)
 
     @property
     def respond(self) -> Any:
@@ -121,12 +133,17 @@ class Session:
 
     def prepare(self) -> None:
         """Ask a predictor's policy about the states met since it was last asked."""
-        first, chances = self.store.first, self.store.arrays.get("policy")
         for state in range(self.prepared, self.store.size("state")):
-            if first[state] < first[state + 1]:
-                assert self.policy_for is not None and chances is not None
-                chances[first[state] : first[state + 1]] = self.policy_for(state)
+            self.ask(state)
             self.prepared = state + 1
+
+    def ask(self, state: int) -> Floats:
+        """Note the chance of each of a state's actions under a predictor's policy."""
+        assert self.policy_for is not None
+        chances = self.store.arrays["policy"][slice(*self.store.first[state : state + 2])]
+        if len(chances):
+            chances[:] = self.policy_for(state)
+        return chances
 
     def between_steps(self) -> int:
         """Do what is due now, and return how many steps may be taken before this must be called again.
@@ -192,5 +209,5 @@ def _next_mark(steps: int) -> int:
 def episode_limit(objective: Objective) -> int:
     """When to start again, unless told: late enough to lose little, yet so that no run is stuck for good."""
     if objective.average or objective.horizon:
-        return 2**62
+        return NEVER
     return 10_000 if objective.factor == 1 else max(100, math.ceil(round(10 / (1 - objective.factor), 6)))

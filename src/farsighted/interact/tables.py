@@ -7,7 +7,7 @@ import numpy as np
 from farsighted._core.arrays import Floats, Indices, Mask, frozen, signed, starts, unsigned
 from farsighted._core.errors import ModelError
 from farsighted._core.jit import inlined, methods
-from farsighted._core.stream import seeded, uniform
+from farsighted._core.stream import uniform
 from farsighted.interact.session import Session, Territory
 from farsighted.interact.world import World, different_actions, missed_goal
 from farsighted.model.mdp import MDP
@@ -74,7 +74,6 @@ class TableWorld(World):
         if store.size("state") == 0:
             session.reserve(model.n_states, int(first[-1]))
             store.first[: len(first)], store.counts[0] = first, model.n_states
-            store.arrays["world stream"] = seeded(session.world_seed)
         elif not np.array_equal(store.used("first"), first):
             raise ModelError("This run was learned on another problem, with other states or actions.")
         begins = np.flatnonzero((model.start > 0) & ~ends)
@@ -83,11 +82,25 @@ class TableWorld(World):
             for a in (model.transition_reward, *(getattr(model, "timing", None) or (None, None)))
         )
         self._drawn = _Drawn(
-            store.fixed("world stream", 4, np.int64),
+            session.stream("world stream", session.world_seed),
             Starts.of(begins, model.start[begins]),
             model.rows,
             *extras,
         )
+
+    def expect(self, steps: float, compile: bool | None) -> None:
+        """A predictor's policy is asked only about the states that it can reach."""
+        session, rows = self.session, self._model.rows
+        if session.prepared >= rows.n_states:
+            return
+        seen = set(waiting := self._drawn.starts.states.tolist())
+        while waiting:
+            state = waiting.pop()
+            for row in rows.first[state] + np.flatnonzero(session.ask(state)):
+                new = set(rows.successor[rows.offsets[row] : rows.offsets[row + 1]].tolist()) - seen
+                seen |= new
+                waiting += new
+        session.prepared = rows.n_states
 
     def play(self, steps: int, episodes: float) -> None:
         self._interact(self._drawn, steps, episodes)

@@ -46,7 +46,11 @@ def goal_test(goal: Any) -> Callable[[Any], bool]:
                 raise ModelError(f"The goal's test raised {error!r} in state {state!r:.300}.") from error
 
         return reached
-    # With no list of states to consult, a tuple may be one state or several.
+    return goal_states(goal).__contains__
+
+
+def goal_states(goal: Any) -> set[Any]:
+    """With no list of states to consult, a tuple may be one state or several."""
     members = set()
     with suppress(TypeError):
         members.add(goal)
@@ -55,7 +59,7 @@ def goal_test(goal: Any) -> Callable[[Any], bool]:
             members.update(goal)
     if not members:
         raise ModelError(f"goal must be a state, several states or a test on states, not {goal!r:.100}.")
-    return members.__contains__
+    return members
 
 
 @inlined

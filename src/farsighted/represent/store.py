@@ -43,20 +43,24 @@ class Store:
 
     def used(self, name: str) -> Any:
         """The part of an array that is in use."""
-        what = self._per.get(name)  # these have one more, as they end with a bound or are numbered from 1
-        return self.arrays[name][
-            : what and self.size(what) + (name in ("first", "queue state") or what == "entry")
-        ]
+        return self.arrays[name][: self._length(name) if name in self._per else None]
+
+    def _length(self, name: str) -> int:
+        what = self._per[name]  # these have one more, as they end with a bound or are numbered from 1
+        return self.size(what) + (name in ("first", "queue state") or what == "entry")
 
     def restore(self, saved: dict[str, Any]) -> None:
         """Take copies of saved arrays, which grow to their full size when they are next asked for."""
         for name, array in self.arrays.items():
             if name not in saved or (name not in self._per and len(saved[name]) > len(array)):
-                raise ModelError(f"The run does not fit its agent: it lacks {name!r}.")
+                raise ModelError(f"The run does not fit its agent: {name!r} is missing or too long.")
         self.arrays = {name: np.array(array) for name, array in saved.items()}
         self.counts = self.fixed("counts", 2, np.int64)
         self.capacity["state"] = max(_FIRST, self.size("state"))
         self.capacity = {what: max(_FIRST, self.size(what)) for what in self.capacity}
+        for name in self._per:
+            if len(saved[name]) != self._length(name):
+                raise ModelError(f"The run does not fit its agent: {name!r} is of the wrong length.")
 
     def reserve(self, what: str, size: int) -> bool:
         """True if arrays must be asked for again, because they have to grow."""

@@ -22,7 +22,7 @@ def _format(path: PathLike, *others: str) -> str:
 
 
 def load(path: PathLike, **options: Any) -> Any:
-    """The model in a table, a DRN file or an .fsz file; or the result in an .fsz file.
+    """The model in a table, a DRN file or an .fsz file; or the result or run in an .fsz file.
 
     A model takes `start=`, `terminal=` and the objective's keywords. A table takes the other options of
     `from_table` too, and a DRN file takes `reward=`, the name of one of its reward models.
@@ -42,13 +42,19 @@ def load(path: PathLike, **options: Any) -> Any:
 
 
 def save(thing: Any, path: PathLike) -> None:
-    """Write a model or a result. Only .fsz keeps everything; a warning lists what a model would lose."""
+    """Write a model, a result or a run. Only .fsz keeps everything; a warning lists what a model would lose."""
     from farsighted.verbs.results import Result
+    from farsighted.verbs.run import Run
 
-    if not isinstance(thing, MDP | Result):
-        raise Error(f"save takes a model, a solution or an evaluation, not {type(thing).__name__}.")
+    if not isinstance(thing, MDP | Result | Run):
+        raise Error(f"save takes a model, a solution, an evaluation or a run, not {type(thing).__name__}.")
     found = _format(path, *[".drn"] * isinstance(thing, MDP), ".fsz")
-    if found == ".fsz":
+    if isinstance(thing, Run):
+        from farsighted.formats.table_writer import write_table
+        from farsighted.verbs.checkpoints import write_run
+
+        write_run(thing, path) if found == ".fsz" else write_table(thing.to_frame(), path)
+    elif found == ".fsz":
         from farsighted.verbs.saved import write_saved
 
         write_saved(thing, path)
@@ -64,7 +70,7 @@ def save(thing: Any, path: PathLike) -> None:
 
 
 def load_policy(path: PathLike, model: Any, **options: Any) -> Policy:
-    """The policy in a saved result, or in a table with the columns state and action.
+    """The policy in a saved result or run, or in a table with the columns state and action.
 
     A probability column mixes actions, and a step column gives a policy for each step of a horizon.
     A table takes the options `columns=`, `sheet=`, `decimal=` and `encoding=`, as in `from_table`.

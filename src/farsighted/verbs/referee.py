@@ -11,6 +11,7 @@ import numpy as np
 
 from farsighted._core.arrays import Floats, Integers
 from farsighted._core.errors import Error, ModelError, NotConverged
+from farsighted.agents.prediction import Predictor
 from farsighted.interact.session import Point, Session, Territory
 from farsighted.model.mdp import MDP
 from farsighted.verbs.accept import as_model
@@ -23,14 +24,19 @@ if TYPE_CHECKING:
 
 class Referee:
     def __init__(self, problem: Any, session: Session, territory: Territory) -> None:
-        self._problem, self._session, self._territory = problem, session, territory
+        self._problem = (
+            problem.envs[0] if hasattr(problem, "num_envs") and hasattr(problem, "envs") else problem
+        )
+        self._session, self._territory = session, territory
         objective = session.objective
         self._keywords = {
             field.name: getattr(objective, field.name) for field in dataclasses.fields(objective)
         }
         self._first, self._horizon = session.store.used("first"), objective.horizon
         self._values: dict[bytes, Any] = {}
-        self.why_unknown = "the run was loaded without its problem" if problem is None else ""
+        self.why_unknown = (
+            "The run has no problem: it comes from a file or from your own loop." if problem is None else ""
+        )
 
     @cached_property
     def truth(self) -> Any:
@@ -38,11 +44,9 @@ class Referee:
             return None
         try:
             model, agent = as_model(self._problem), self._session.agent
-            return (
-                evaluate(model, agent.policy, **self._keywords)
-                if agent.predicts
-                else solve(model, **self._keywords)
-            )  # type: ignore[attr-defined]
+            if isinstance(agent, Predictor):
+                return evaluate(model, agent.policy, **self._keywords)
+            return solve(model, **self._keywords)
         except (ModelError, NotConverged) as error:
             self.why_unknown = str(error)
             return None
@@ -86,19 +90,16 @@ class Referee:
         if key not in self._values:
             try:
                 self._values = {key: evaluate(self.truth.model, policy, **self._keywords)}
-            except (
-                NotConverged
-            ) as error:  # the policy dawdles for ages; its value is still an estimate within bounds
+            except NotConverged as error:  # the policy dawdles for ages; its value is still within bounds
                 self._values = {key: error.solution}
         return self._values[key]
 
     def evaluate(self, point: Point, policy: Any, settings: dict[str, Any]) -> Any:
         if self._problem is None:
-            raise Error("This run was loaded without its problem. Use fs.evaluate(problem, run).")
+            raise Error(f"{self.why_unknown} Use fs.evaluate with its policy.")
         if self.truth is not None and not settings:
             return self._evaluation(point)
-        problem = self._problem.envs[0] if hasattr(self._problem, "envs") else self._problem
-        return evaluate(problem, policy, **self._keywords | settings)
+        return evaluate(self._problem, policy, **self._keywords | settings)
 
     def gap(self, point: Point) -> float | None:
         if (truth := self.truth) is None:
@@ -155,7 +156,9 @@ class Referee:
         from farsighted.formats.columns import label_column
 
         if self.truth is None or self._horizon is not None:
-            raise Error(f"The losses are unknown: {self.why_unknown or 'with a horizon they differ by step'}")
+            raise Error(
+                f"The losses are unknown. {self.why_unknown or 'With a horizon they differ by step.'}"
+            )
         result, model = self._evaluation(point), self.truth.model
         met = np.flatnonzero((result.visits > 0) & ~result.ends)
         learned, best = self._policy(point)[met], self.truth.policy.to_array()[met]

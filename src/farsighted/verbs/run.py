@@ -48,7 +48,10 @@ class Run:
 
     @cached_property
     def territory(self) -> Territory:
-        return self._territory or self.world.territory()  # type: ignore[union-attr]
+        if self._territory is not None:
+            return self._territory
+        assert self.world is not None
+        return self.world.territory()
 
     @property
     def states(self) -> Labels:
@@ -69,6 +72,11 @@ class Run:
         state = as_label(state)
         return self.states.find(state if horizon is None else (state, step))
 
+    def acts_in(self, state: Any, step: int = 0) -> bool:
+        """Whether the run has taken an action there, and so has something to say about it."""
+        number = self._find(state, step)
+        return number is not None and bool(self.session.store.arrays["visits"][number])
+
     def _rows(self, number: int) -> dict[Any, int]:
         rows = range(*self.session.store.first[number : number + 2].tolist())
         return {self.territory.actions[int(self.territory.row_action[row])]: row for row in rows}
@@ -79,7 +87,11 @@ class Run:
         number = self._find(state, step)
         if number is not None:
             return next(iter(list(self._rows(number))[int(self._now.choice[number]) :]), None)
-        return self.world.first_action(state) if self.world else self._never_met(state)
+        if self.world is None:
+            raise ModelError(
+                f"This run never met state {state!r}. fs.load_policy(path, problem) covers every state."
+            )
+        return self.world.first_action(state)
 
     def q(self, state: Any, step: int = 0) -> dict[Any, float]:
         """The learned value of each action. For average reward these are relative values."""
@@ -114,7 +126,7 @@ class Run:
         return self.objective.sign * float(self.session.store.arrays["numbers"][REWARD_RATE])
 
     def _never_met(self, state: Any) -> Any:
-        raise ModelError(f"This run has not acted in state {state!r}.")
+        raise ModelError(f"This run never met state {state!r}.")
 
     def _refuse_predictor(self, name: str) -> None:
         if self.agent.predicts:
@@ -131,6 +143,11 @@ class Run:
         """The exact `Solution`, or for a predictor, its policy's `Evaluation`; None if there is none to be had."""
         return self._referee.truth
 
+    @property
+    def why_unknown(self) -> str | None:
+        """Why there is no `optimum`, and so no gap; None if there is one."""
+        return self._referee.why_unknown if self.optimum is None else None
+
     def gap(self) -> float | None:
         """The exact loss of the learned policy at the start, never negative; None if that is unknown.
 
@@ -139,7 +156,7 @@ class Run:
         return self._referee.gap(self._now)
 
     def regret(self) -> float | None:
-        """The expected loss over the whole run: the sum, over the actions taken, of what each falls short of the best."""
+        """The expected loss over the whole run: what each action taken falls short of the best, summed."""
         return self._referee.regret(self._now)
 
     def losses(self) -> "pl.DataFrame":
@@ -186,14 +203,13 @@ class Run:
 
         store, territory = self.session.store, self.territory
         met = np.flatnonzero(store.used("visits"))
-        columns = {"state": label_column(territory.states, met)}
+        keys, columns = [territory.states[i] for i in met.tolist()], {}
         if self.objective.horizon is not None:
-            keys = [territory.states[i] for i in met.tolist()]
-            labels = Labels([key[0] for key in keys], "state")
-            columns = {
-                "step": pl.Series([key[1] for key in keys]),
-                "state": label_column(labels, np.arange(len(keys))),
-            }
+            columns["step"], keys = (
+                pl.Series([key[1] for key in keys], dtype=pl.Int64),
+                [key[0] for key in keys],
+            )
+        columns["state"] = label_column(Labels(keys, "state"), np.arange(len(keys)))
         if not self.agent.predicts:
             columns["action"] = label_column(
                 territory.actions, territory.row_action[store.first[met] + self._now.choice[met]]

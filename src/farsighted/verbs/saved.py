@@ -15,7 +15,9 @@ from farsighted.model.policy import Policy, as_policy
 from farsighted.model.rows import row_sums
 from farsighted.model.validate import MAX_SIZE, ROUNDING
 from farsighted.problem.objective import Keywords, Objective
+from farsighted.verbs.checkpoints import loaded, policy_in
 from farsighted.verbs.results import Evaluation, Result, Solution
+from farsighted.verbs.run import Run
 
 _RESULTS: dict[str, type[Result]] = {"solution": Solution, "evaluation": Evaluation}
 _SETTINGS = ("discount", "horizon", "average", "minimize")
@@ -68,12 +70,17 @@ def _decode_objective(saved: dict[str, Any], states: Labels) -> Objective:
 
 def read_saved(
     path: PathLike, *, start: Any = None, terminal: Any = None, **objective: Unpack[Keywords]
-) -> MDP | Result:
-    """The model or result in the file. A model takes another start, more terminal states or new defaults."""
+) -> MDP | Result | Run:
+    """The model, result or run in the file. A model takes another start, more terminal states or new defaults."""
     Objective().overridden(objective)  # so that a wrong keyword is not blamed on the file
     with read_archive(path) as archive:
         kind = archive.header["kind"]
-        if kind != "model" and any(given is not None for given in (start, terminal, *objective.values())):
+        given = any(option is not None for option in (start, terminal, *objective.values()))
+        if kind == "run":
+            if given:
+                raise ModelError(f"{path} holds a run, which options cannot change.")
+            return loaded(archive)
+        if kind != "model" and given:
             raise ModelError(
                 f"{path} holds a finished {kind}, which options cannot change. Solve its .model."
             )
@@ -141,6 +148,8 @@ def read_saved_policy(path: PathLike, model: MDP) -> Policy:
     result = read_saved(path)
     if isinstance(result, MDP):
         raise ModelError(f"{path} holds a model, not a solution, so it has no policy.")
+    if isinstance(result, Run):
+        return policy_in(model, result)
     policy, saved = result.policy, result.model
     alike = saved.states.items == model.states.items and saved.actions.items == model.actions.items
     given = (

@@ -1,0 +1,128 @@
+"""Join an agent to the solver that it may plan with, and to whatever it is to learn on."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from farsighted._core.arrays import Floats
+from farsighted._core.errors import ModelError
+from farsighted._core.watch import Watch
+from farsighted.agents import Agent, CertaintyEquivalence
+from farsighted.agents.prediction import Predictor
+from farsighted.exact.search import Search
+from farsighted.interact.session import Session, episode_limit
+from farsighted.interact.world import World
+from farsighted.model.mdp import MDP
+from farsighted.model.playable import Playable
+from farsighted.model.policy import as_policy
+from farsighted.model.rows import Rows
+from farsighted.problem.objective import Objective
+from farsighted.problem.problem import Problem, objective_of
+from farsighted.problem.task import check_seed, goal_states, goal_test
+from farsighted.simulate.rules import as_rule, failure, mixture
+from farsighted.verbs.accept import as_model
+from farsighted.verbs.results import ends_of
+
+
+def _plan(rows: Rows, discount: float) -> Floats:
+    """The solver, for a learner that plans. Its estimates need no proof."""
+    search, sizes = Search(rows, discount, "auto", Watch()), np.abs(rows.reward)
+    with np.errstate(all="ignore"):
+        search.advance(1e-7 * float(np.quantile(sizes[sizes > 0], 0.1)) if sizes.any() else 1.0)
+    return search.v
+
+
+def new_session(agent: Any, objective: Objective, seed: Any) -> Session:
+    agent = CertaintyEquivalence() if agent is None else agent
+    if not isinstance(agent, Agent):
+        hint = f" Did you mean {agent.__name__}()?" if isinstance(agent, type) else ""
+        raise ModelError(
+            f"agent must be one of fs.agents, such as fs.agents.QLearning(), not {agent!r}.{hint}"
+        )
+    return Session(agent, objective, check_seed(seed), _plan)
+
+
+def _is_live(problem: Any) -> bool:
+    gymnasium = sys.modules.get("gymnasium")  # whoever holds an environment has imported it
+    return gymnasium is not None and isinstance(problem, gymnasium.Env | gymnasium.vector.VectorEnv)
+
+
+def defaults_of(problem: Any) -> Objective:
+    if isinstance(problem, Problem):
+        return objective_of(problem)
+    return Objective() if _is_live(problem) else as_model(problem).objective
+
+
+def world_for(problem: Any, session: Session, limit: int | None) -> World:
+    """Episodes are cut off after `limit` steps; None leaves that to the objective."""
+    world = _world(problem, session, limit)
+    teach_policy(session, world.describe, problem)
+    return world
+
+
+def _world(problem: Any, session: Session, asked: int | None) -> World:
+    objective = session.objective
+    goal, limit = objective.goal, asked or episode_limit(objective)
+    if _is_live(problem):
+        from farsighted.interact.gym import GymWorld
+        from farsighted.interact.vector import VectorWorld
+
+        if not isinstance(problem, sys.modules["gymnasium"].vector.VectorEnv):
+            return GymWorld(session, limit, problem, None if goal is None else goal_test(goal))
+        if goal is not None or objective.horizon or limit != episode_limit(objective):
+            raise ModelError(
+                "A vector environment ends its own episodes, so goal=, horizon= and episode_steps= need a single one."
+            )
+        return VectorWorld(session, limit, problem, None)
+    if isinstance(problem, MDP):
+        reached = None if goal is None else problem.mask(goal, "goal")
+        if objective.horizon is None:
+            from farsighted.interact.tables import TableWorld
+
+            return TableWorld(session, limit, problem, ends_of(problem, objective), reached)
+        goal = (
+            None if reached is None else _among({problem.states[i] for i in np.flatnonzero(reached).tolist()})
+        )
+        problem = Playable(problem)
+    elif goal is not None and not callable(goal):
+        goal = _among(goal_states(goal))
+    from farsighted.interact.problems import ProblemWorld
+
+    return ProblemWorld(session, limit, problem, goal)
+
+
+def _among(members: set[Any]) -> Callable[[Any], bool]:
+    """A test that can be compiled."""
+    return lambda state: state in members
+
+
+def teach_policy(session: Session, describe: Callable[[int], Any], problem: Any) -> None:
+    """Let a predictor's session ask, by a state's number, for the chance of each of its actions."""
+    if not isinstance(session.agent, Predictor):
+        return
+    policy, objective = session.agent.policy, session.objective
+    policy, horizon = getattr(policy, "policy", policy), objective.horizon
+    if isinstance(policy, str) and policy != "uniform":
+        raise ModelError(f"The only policy with a name is 'uniform', not {policy!r}.")
+    rule = as_rule(policy, horizon)
+    if rule is None and not isinstance(policy, str):
+        if problem is None:
+            raise ModelError("In your own loop, give the policy as a function or a dict.")
+        model = as_model(problem)
+        rule = as_rule(as_policy(model, policy, ends_of(model, objective), horizon), horizon)
+
+    def chances(state: int) -> list[float]:
+        key, actions = describe(state)
+        if rule is None:
+            return [1 / len(actions)] * len(actions)
+        label, step = key if horizon else (key, 0)
+        try:
+            answer = rule(label, step)
+        except Exception as error:
+            raise failure(error, label) from error
+        given = dict(mixture(answer, {action: action for action in actions}, label))
+        return [given.get(action, 0.0) / sum(given.values()) for action in actions]
+
+    session.policy_for = chances
