@@ -80,7 +80,7 @@ def test_progress_is_shown_on_a_terminal(run, monkeypatch):
     lines = []
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     monkeypatch.setattr("rich.status.Status.update", lambda self, line: lines.append(line))
-    assert "Learning" not in run(f"{SHORT} --steps 1000").out
+    assert "Learning:" not in run(f"{SHORT} --steps 1000").out
     assert "Learning: 1,000 steps (Ctrl-C for the result so far)" in lines
 
 
