@@ -35,6 +35,7 @@ class ProblemWorld(World):
         self._horizon = session.objective.horizon
         self._translated: Translated | None = None
         self._refused = False
+        self._uncached = False
         self._stream = session.stream("world stream", session.world_seed)
         self._start_stream = session.stream("start stream", session.start_seed)
         self._rng, self._start_rng = Sampler(), Sampler()
@@ -90,12 +91,13 @@ class ProblemWorld(World):
         try:
             if self._horizon:
                 raise Unsupported("its horizon")
-            if compile or steps >= WORTH_COMPILING / 20:
+            if compile or steps >= (WORTH_COMPILING if self._uncached else WORTH_COMPILING / 20):
                 labels = self._met.labels or [self._dynamics.start(Sampler(0))]
                 translated = Translated(self.session, self._dynamics.problem, self._goal, labels)
                 if compile or steps >= WORTH_COMPILING or translated.cached:
                     translated.take_over(self._met.labels, self._stream, self._starts)
                     self._translated = translated
+                self._uncached = not translated.cached  # finding that out is too slow to do at every slice
         except Unsupported as reason:
             if compile:
                 raise Error(f"{refusal(self._dynamics.problem, reason)}.") from None
