@@ -6,32 +6,64 @@ from farsighted._core.arrays import Integers, Mask
 from farsighted.exact.answer import Answer, Request
 from farsighted.exact.average import solve_average
 from farsighted.exact.horizon import Stages
+from farsighted.exact.paced import Paced
 from farsighted.exact.prove import prove
 from farsighted.exact.search import Search
 from farsighted.exact.total import solve_total
 from farsighted.model.rows import Rows
+from farsighted.model.timing import Timing, per_step, with_flows
 from farsighted.problem.objective import Objective
 
 
-def as_rewards(rows: Rows, objective: Objective, ends: Mask) -> Rows:
+def as_rewards(
+    rows: Rows, timing: Timing | None, objective: Objective, ends: Mask
+) -> tuple[Rows, Timing | None]:
     """The model to maximise, stopping in `ends`."""
-    return rows.but(reward=-rows.reward if objective.minimize else rows.reward, terminal=ends)
+    if not objective.minimize:
+        return rows.but(terminal=ends), timing
+    return rows.but(reward=-rows.reward, terminal=ends), timing and timing._replace(flow=-timing.flow)
+
+
+def stages(rows: Rows, timing: Timing | None, objective: Objective, table: Integers | None) -> Stages:
+    assert objective.horizon is not None
+    rows, discount = per_step(rows, timing, objective.factor)
+    if table is not None and table.shape[1] < rows.n_states:
+        table = np.pad(table, ((0, 0), (0, 1)))
+    return Stages(rows, discount, objective.horizon, table)
+
+
+def _answer(
+    rows: Rows,
+    timing: Timing | None,
+    objective: Objective,
+    goal: Mask | None,
+    request: Request,
+    table: Integers | None,
+) -> Answer:
+    if objective.horizon is not None:
+        return stages(rows, timing, objective, table).solve(request.watch)
+    if objective.average and timing is not None:
+        return Paced(with_flows(rows, timing, 1.0), timing).solve(request)
+    if objective.average:
+        return solve_average(rows, request)
+    rows, discount = per_step(rows, timing, objective.factor)
+    if discount < 1:
+        return prove(Search(rows, discount, request.method, request.watch), request)
+    miss_pays = objective.missed is not None and objective.missed * objective.sign > 0
+    return solve_total(rows, goal if objective.kind == "goal" else None, miss_pays, request)
 
 
 def optimise(
-    rows: Rows, objective: Objective, goal: Mask | None, request: Request, table: Integers | None = None
-) -> Answer:
+    rows: Rows, timing: Timing | None, objective: Objective, goal: Mask | None, request: Request,
+    table: Integers | None = None,
+) -> Answer:  # fmt: skip
     """The largest expected reward from each state. With a horizon, `table` may fix each step's choices."""
-    if objective.horizon is not None:
-        answer = Stages(rows, objective.factor, objective.horizon, table).solve(request.watch)
-    elif objective.kind == "discounted":
-        answer = prove(Search(rows, objective.factor, request.method, request.watch), request)
-    elif objective.kind == "average":
-        answer = solve_average(rows, request)
-    else:
-        miss_pays = objective.missed is not None and objective.missed * objective.sign > 0
-        answer = solve_total(rows, goal, miss_pays, request)
-    answer.converged = (objective.kind == "discounted" and answer.converged) or answer.excess(request) <= 1
+    answer = _answer(rows, timing, objective, goal, request, table)
+    for name in ("values", "lower", "upper", "choice"):  # less any state that `per_step` added
+        setattr(answer, name, getattr(answer, name)[..., : rows.n_states])
+    answer.converged = (
+        objective.kind == "discounted" and timing is None and answer.converged
+    ) or answer.excess(request) <= 1
     if not answer.converged:
         np.nan_to_num(answer.values, copy=False, posinf=np.inf, neginf=-np.inf)
     np.clip(answer.values, answer.lower, answer.upper, out=answer.values)

@@ -135,9 +135,8 @@ class Jacobi:
             done = len(spans) - 1
             if done and done % 4 == 0:
                 rate = (spans[-1] / spans[done // 2]) ** (2 / done)
-                needed = (
-                    math.log(target / spans[-1]) / math.log(rate) if rate < 1 and target > 0 else math.inf
-                )
+                aim = target if spans[-1] > target else goal  # even within target, `goal` may be far off
+                needed = math.log(aim / spans[-1]) / math.log(rate) if rate < 1 and aim > 0 else math.inf
                 if rate > 0.8 and self._pace == 1 and not extrapolating:
                     self._pace = _DAMPED
                     break

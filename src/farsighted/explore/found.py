@@ -60,7 +60,7 @@ class Found:
             start=start,
             objective=objective_of(problem),
         )
-        model.folded = self.moved
+        model.explored, model.folded = True, self.moved
         return model
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from farsighted._core.arrays import Floats, spans, starts
+from farsighted._core.errors import ModelError
 from farsighted._core.files import PathLike
 from farsighted.formats.columns import blank_except, label_column
 from farsighted.formats.naming import parse_labels, texts_of
@@ -61,6 +62,8 @@ def _reads_back(labels: Labels, ordered: bool) -> bool:
 
 def _played(model: MDP) -> tuple[Rows, Any, Floats]:
     """The rows, with just a free self-loop for each terminal state; their actions; each entry's reward."""
+    if model.timing is not None:
+        raise ModelError("This model's steps take time, which only an .fsz file can hold.")
     rows, ends = model.rows, model.rows.terminal
     chosen = np.flatnonzero(rows.live())
     counts = np.where(ends, 0, np.diff(rows.first))

@@ -1,9 +1,12 @@
 """Labels as JSON, which gives them back with their types and runs no code."""
 
+import dataclasses
 import functools
 import math
 from collections import namedtuple
 from collections.abc import Sequence
+from dataclasses import is_dataclass
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -23,29 +26,64 @@ def encode_labels(labels: Sequence[Any]) -> dict[str, Any]:
     def encode(label: Any, depth: int) -> Any:
         if isinstance(label, np.generic):
             label = label.item()
+        if isinstance(label, Member):
+            return {"enum": label.enum, "name": str(label)}
         if type(label) in _PLAIN:
             return label
         if type(label) is float:
             return label if math.isfinite(label) else {"float": str(label)}
-        if not isinstance(label, tuple):
+        if isinstance(label, Enum):
+            mixed = next((kind for kind in (int, str) if isinstance(label, kind)), None)
+            return mixed(label.value) if mixed else {"enum": type(label).__name__, "name": label.name}
+        if not isinstance(label, tuple | frozenset) and not is_dataclass(label):
             raise Error(
                 f"The label {label!r:.80} is of type {type(label).__name__}, which cannot be saved. Labels "
-                "may be ints, floats, strings, bools, None, and tuples or named tuples of these."
+                "may be ints, floats, strings, bools, None, enums, and tuples, frozensets or dataclasses of these."
             )
         if depth == MAX_NESTING:
             raise Error(f"A label has tuples nested over {MAX_NESTING} deep, which is the limit.")
-        items = [encode(item, depth + 1) for item in label]
-        named = hasattr(label, "_fields")
-        return {"type": types.setdefault(type(label), len(types)), "items": items} if named else items
+        fields = _fields(type(label))
+        parts = [getattr(label, name) for name in fields or ()] if is_dataclass(label) else label
+        items = [encode(item, depth + 1) for item in parts]
+        if isinstance(label, frozenset):
+            return {"type": None, "items": sorted(items, key=str)}
+        return (
+            items if fields is None else {"type": types.setdefault(type(label), len(types)), "items": items}
+        )
 
     items = [encode(label, 0) for label in labels]
     if len(types) > MAX_TYPES:
         raise Error(f"The labels have over {MAX_TYPES} kinds of named tuple, which is the limit.")
-    return {"items": items, "types": [[kind.__name__, kind._fields] for kind in types]}  # type: ignore[attr-defined]
+    return {"items": items, "types": [[kind.__name__, _fields(kind)] for kind in types]}
+
+
+def _fields(kind: type) -> Any:
+    return (
+        tuple(field.name for field in dataclasses.fields(kind))
+        if is_dataclass(kind)
+        else getattr(kind, "_fields", None)
+    )
+
+
+class Member(str):
+    """A saved enum member. It is its name, and equals the member too."""
+
+    enum = ""
+
+    def __eq__(self, other: object) -> bool:
+        return other.name == str(self) if isinstance(other, Enum) else str.__eq__(self, other)
+
+    __hash__ = str.__hash__
+
+
+def _equal(saved: Any, other: Any) -> Any:
+    if is_dataclass(other) and type(other).__name__ == type(saved).__name__:
+        other = tuple(getattr(other, name) for name in _fields(type(other)))
+    return tuple.__eq__(saved, other)
 
 
 def decode_labels(saved: dict[str, Any]) -> Sequence[Any]:
-    """A named tuple comes back as a new class with the same name and fields, and equals the original."""
+    """A named tuple or a dataclass comes back as a new named tuple with the same names, and equals the original."""
     if "range" in saved:
         return range(*saved["range"])
     if len(saved["types"]) > MAX_TYPES:
@@ -57,10 +95,16 @@ def decode_labels(saved: dict[str, Any]) -> Sequence[Any]:
             return item
         if isinstance(item, dict) and "float" in item:
             return float(item["float"])
+        if isinstance(item, dict) and "enum" in item:
+            member = Member(item["name"])
+            member.enum = item["enum"]
+            return member
         if depth == MAX_NESTING:
             raise ValueError(f"a label is nested over {MAX_NESTING} deep")
         parts = [decode(part, depth + 1) for part in (item if isinstance(item, list) else item["items"])]
-        return tuple(parts) if isinstance(item, list) else types[item["type"]](*parts)
+        if isinstance(item, list):
+            return tuple(parts)
+        return frozenset(parts) if item["type"] is None else types[item["type"]](*parts)
 
     return [decode(item, 0) for item in saved["items"]]
 
@@ -69,6 +113,7 @@ def decode_labels(saved: dict[str, Any]) -> Sequence[Any]:
 def _named_type(name: str, fields: tuple[str, ...]) -> Any:
     factory: Any = namedtuple  # which accepts only identifiers, so a file cannot slip code in
     kind = factory(name, fields, rename=True)
+    kind.__eq__ = _equal
     kind.__reduce__ = lambda self: (_named, (name, fields, tuple(self)))  # no module holds the class
     return kind
 

@@ -1,5 +1,6 @@
 """Labels as text, and text as labels."""
 
+import dataclasses
 import re
 from collections.abc import Iterable, Sequence
 from enum import Enum
@@ -23,6 +24,11 @@ def text_of(label: Any, quoted: bool = False) -> str:
         return str(label.name or label)
     if isinstance(label, np.generic):
         label = label.item()
+    if dataclasses.is_dataclass(label):
+        named = (
+            f"{field.name}={text_of(getattr(label, field.name), True)}" for field in dataclasses.fields(label)
+        )
+        return f"{type(label).__name__}({', '.join(named)})"
     if isinstance(label, tuple):
         parts = [text_of(part, True) for part in label]
         if fields := getattr(label, "_fields", None):
@@ -30,7 +36,7 @@ def text_of(label: Any, quoted: bool = False) -> str:
         return f"({', '.join(parts)}{',' * (len(parts) == 1)})"
     if isinstance(label, frozenset):  # whose own order changes from run to run
         return f"{{{', '.join(sorted(text_of(part, True) for part in label))}}}"
-    return repr(label) if quoted and isinstance(label, str) else str(label)
+    return repr(label) if quoted and type(label) is str else str(label)
 
 
 def texts_of(labels: Sequence[Any]) -> list[str]:

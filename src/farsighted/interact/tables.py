@@ -79,7 +79,7 @@ class TableWorld(World):
         begins = np.flatnonzero((model.start > 0) & ~ends)
         extras = (
             frozen(() if a is None else a, np.float64)
-            for a in (model.transition_reward, *(getattr(model, "timing", None) or (None, None)))
+            for a in (model.transition_reward, *(model.timing or (None, None)))
         )
         self._drawn = _Drawn(
             session.stream("world stream", session.world_seed),

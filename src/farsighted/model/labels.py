@@ -59,6 +59,12 @@ class Labels(Sequence[Any]):
             raise ModelError(f"There is no {self.noun} {label!r}.{suggest(label, self)}")
         return found
 
+    def listed(self, mask: Any) -> str:
+        """The first few that `mask` picks, for a message."""
+        found = np.flatnonzero(mask)
+        names = ", ".join(repr(self[i]) for i in found[:8].tolist()) + ", ..." * (len(found) > 8)
+        return f"{self.noun}{'s' * (len(found) > 1)} {names}"
+
     def index(self, value: Any, start: int = 0, stop: int | None = None) -> int:
         return self.position(value)
 

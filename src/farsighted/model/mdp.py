@@ -11,7 +11,8 @@ from farsighted._core.arrays import Floats, Indices, Mask, frozen, spans
 from farsighted._core.errors import ModelError, suggest
 from farsighted.model.labels import Labels
 from farsighted.model.matrices import flatten
-from farsighted.model.rows import Rows
+from farsighted.model.rows import MAX_REWARD, Rows
+from farsighted.model.timing import Timing
 from farsighted.model.validate import ROUNDING, check_segments, clean, own
 from farsighted.problem.objective import Keywords, Objective
 
@@ -33,7 +34,11 @@ class MDP:
     groups: dict[str, Indices]
     objective: Objective
     transition_reward: Floats | None  # kept where rewards were given per transition
-    folded = 0.0  # for the model of a `Problem`: the most probability that any one step had moved in from a tail
+    timing: Timing | None = None  # if steps take time
+    explored = False  # whether it is the model of a `Problem`
+    folded = (
+        0.0  # for the model of a `Problem`: the most probability that any one step had moved in from a tail
+    )
 
     def __init__(
         self,
@@ -76,6 +81,8 @@ class MDP:
         reward: Any = None,  # one for each row; or else
         transition_reward: Any = None,  # one for each entry
         reward_error: Any = (),  # with `reward`: how far the reader's own arithmetic may have moved it
+        wait: Any = None,  # for each entry, with `flow`, if steps take time: see `Timing`
+        flow: Any = None,
         row_action: Any = None,  # each row's position in `actions`; by default, its position in its state
         states: Iterable[Any] | None = None,
         actions: Iterable[Any] | None = None,
@@ -125,6 +132,12 @@ class MDP:
         if row_action is not None and (row := self._repeated_action()) is not None:
             raise blame(row, "{} is given twice.")
         self.rows, self.transition_reward = clean(self.rows, transition_reward, blame)
+        if wait is not None:
+            given = _sized(wait, np.float64, n_entries, "wait"), _sized(flow, np.float64, n_entries, "flow")
+            if not all((np.abs(numbers) <= MAX_REWARD).all() for numbers in given):
+                raise ModelError(f"Waits and flows must be finite, and within ±{MAX_REWARD:g}.")
+            whole = self.n_transitions == n_entries
+            self.timing = Timing(*(numbers if whole else numbers[probability > 0] for numbers in given))
 
     def _name_actions(self, row_action: Any, actions: Any, counts: Indices, n_rows: int) -> None:
         self._by_position = row_action is None

@@ -67,7 +67,7 @@ class Playable(Problem):
         after = [model.states[i] for i in rows.successor[entries].tolist()]
         own = model.transition_reward
         columns = [after, [float(rows.reward[row])] * len(after) if own is None else own[entries].tolist()]
-        if getattr(model, "timing", None) is not None:
+        if model.timing is not None:
             timing = zip(
                 model.timing.wait[entries].tolist(), model.timing.flow[entries].tolist(), strict=True
             )

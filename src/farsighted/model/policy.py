@@ -24,6 +24,7 @@ from farsighted._core.errors import ModelError, suggest
 from farsighted._core.jit import kernel
 from farsighted.model.mdp import MDP
 from farsighted.model.rows import Rows, row_sums
+from farsighted.model.timing import Timing
 from farsighted.model.validate import ROUNDING
 
 
@@ -107,6 +108,15 @@ class Policy:
             reward_error=2 * rounding + 2 * row_sums(bounds, weight * parts.errors()[: len(used)]),
             terminal=self.idle,
         )
+
+    def timing(self) -> Timing | None:
+        """The timing of `chain`."""
+        rows, timing = self.model.rows, self.model.timing
+        if timing is None:
+            return None
+        if self.choice is None:
+            return timing.of_rows(rows, np.flatnonzero(self.weight))  # type: ignore[arg-type]
+        return timing.of_rows(rows, (rows.first[:-1] + self.choice)[~self.idle])
 
     def __repr__(self) -> str:
         return f"<Policy for {self.model.n_states:,} states>"

@@ -8,6 +8,8 @@ from farsighted._core.arrays import Floats, Indices, Integers, Mask, frozen, sig
 from farsighted._core.jit import inlined, kernel, prefetch
 from farsighted._core.threads import spread, threads_for
 
+MAX_REWARD = 1e150  # beyond it, sums and their squares could overflow
+
 
 class Rows(NamedTuple):
     """One row for each action of each state, and one entry for each transition of a row.
@@ -83,6 +85,15 @@ class Rows(NamedTuple):
         spread(_copy, [len(chosen) * i // parts for i in range(parts + 1)], self, chosen, rename, *arrays)
         return Rows.of(
             first, *arrays, self.reward_error[chosen] if len(self.reward_error) else (), self.terminal
+        )
+
+    def possible(self) -> "Rows":
+        """Without the transitions of probability 0."""
+        kept = self.probability > 0
+        return self.but(
+            offsets=starts(kept)[self.offsets],
+            successor=self.successor[kept],
+            probability=self.probability[kept],
         )
 
     def following(self, choice: Integers, idle: Mask) -> "Rows":

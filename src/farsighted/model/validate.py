@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from farsighted._core.arrays import EPSILON, Floats, Indices, Mask, frozen, signed, starts, unsigned
+from farsighted._core.arrays import EPSILON, Floats, Indices, Mask, frozen, signed, unsigned
 from farsighted._core.errors import ModelError
 from farsighted._core.jit import summing_kernel
 from farsighted._core.threads import spread
-from farsighted.model.rows import Rows, row_sums
+from farsighted.model.rows import MAX_REWARD, Rows, row_sums
 
 ROUNDING = 1e-5  # a row whose sum is this close to 1 is rescaled; any other is refused
 MAX_SIZE = 2**32 - 2  # states, rows or transitions
-MAX_REWARD = 1e150  # beyond it, sums and their squares could overflow
 _SHARED_FROM = 1 << 20  # bytes: smaller arrays are copied, which frees the caller to change them
 
 Blame = Callable[[int, str], ModelError]  # a row, and a complaint with {} for its name
@@ -45,12 +44,9 @@ def clean(rows: Rows, per_transition: Floats | None, blame: Blame) -> tuple[Rows
     found = spread(_inspect, rows.cuts(), rows)
     if not all(sound for sound, _ in found):
         _refuse(rows, blame)
-        possible = rows.probability > 0
-        offsets = starts(possible)[rows.offsets]
-        rows = rows.but(
-            offsets=offsets, successor=rows.successor[possible], probability=rows.probability[possible]
-        )
-        per_transition = None if per_transition is None else frozen(per_transition[possible], np.float64)
+        if per_transition is not None:
+            per_transition = frozen(per_transition[rows.probability > 0], np.float64)
+        rows = rows.possible()
     if not all(exact for _, exact in found):
         sums = np.where(rows.live(), row_sums(rows.offsets, rows.probability), 1.0)
         scaled = np.repeat(sums, np.diff(rows.offsets))

@@ -11,6 +11,7 @@ from farsighted._core.arrays import Floats, Mask
 from farsighted.model.graph import Graph
 from farsighted.model.policy import Policy
 from farsighted.model.rows import Rows
+from farsighted.model.timing import per_step
 from farsighted.problem.objective import Objective
 
 _RESIDUAL = 1e-13  # beside the solution
@@ -20,32 +21,45 @@ _LEAK = 1e-13  # a discount this close to 1 stands in for the long run
 
 
 def visits(policy: Policy, objective: Objective) -> Floats:
-    start = np.array(policy.model.start)
+    # A discount in time adds one state, which takes in all that the discount takes away.
+    size = policy.model.n_states
     if objective.horizon is not None:
-        total, flow = np.zeros(len(start)), None
+        total, flow, now = np.zeros(size), None, np.array(policy.model.start)
         for step in range(objective.horizon):
             if flow is None or policy.steps is not None:
-                flow = _flow(policy.at(step).chain())
-            total += start
-            start = objective.factor * (flow @ start)
+                chain, discount = per_step(
+                    policy.at(step).chain(), policy.at(step).timing(), objective.factor
+                )
+                flow = discount * _flow(chain)[:size, :size]
+            total += now
+            now = flow @ now
         return total
-    chain = policy.chain()
+    timing = policy.timing()
+    chain, discount = per_step(policy.chain(), timing, objective.factor)
+    start, time = np.zeros(chain.n_states), np.ones(chain.n_states)
+    start[:size] = policy.model.start
+    if objective.average and timing is not None:
+        time[~chain.terminal] = timing.durations(chain)
+    return _endless(chain, discount, start, time if objective.average else None)[:size]
+
+
+def _endless(chain: Rows, discount: float, start: Floats, time: Floats | None) -> Floats:
+    """Expected visits; or with each state's `time`, the long-run share of that."""
     flow = _flow(chain)
     balance = _balance(flow, chain.terminal)
-    if objective.kind == "discounted":
-        leak = (1 - objective.factor) * sparse.eye_array(len(start))
-        return _solve(leak + objective.factor * balance, start)
+    if discount < 1:
+        return _solve((1 - discount) * sparse.eye_array(len(start)) + discount * balance, start)
     classes = Graph(chain).end_components(chain.live())
     arrivals = _solve(
         _balance(flow @ sparse.diags_array(1.0 - classes.member), chain.terminal | classes.member), start
     )
     reached = np.isfinite(dijkstra(flow.T, indices=np.flatnonzero(start), unweighted=True, min_only=True))
     arrivals[~reached] = 0
-    if not objective.average:
+    if time is None:
         return np.where(classes.member & reached, np.inf, arrivals)
     shares = np.where(chain.terminal, arrivals, 0.0)
     if len(members := np.flatnonzero(classes.member & reached)):
-        label, settled = classes.label[members], _stationary(balance[members][:, members])
+        label, settled = classes.label[members], _stationary(balance[members][:, members]) * time[members]
         shares[members] = (
             settled * np.bincount(label, arrivals[members])[label] / np.bincount(label, settled)[label]
         )

@@ -24,13 +24,13 @@ def json_pieces(result: Result | Estimate) -> Iterator[str]:
     """The text in pieces, so that a large result is never held as one string."""
     yield f'{{"value": {dumps(result.value)}'
     for name in ("bounds", "proved", "converged", "notes", "method", "seconds"):
-        yield f', "{name}": {dumps(getattr(result, name, []))}'
+        yield f', "{name}": {dumps(getattr(result, name))}'
     yield f', "objective": {dumps(vars(result.objective))}'
     if isinstance(result, Estimate):
         yield f', "episodes": {result.episodes}, "steps": {result.steps}}}'
         return
-    yield f', "timed": {dumps(getattr(result.model, "timing", None) is not None)}'
-    yield f', "folded": {dumps(result.model.folded)}'
+    yield f', "timed": {dumps(result.model.timing is not None)}'
+    yield f', "folded": {dumps(result.folded)}'
     yield f', "sweeps": {result.sweeps}, "states": ['
     for begin in range(0, len(result.states), _BLOCK):
         yield ", " * (begin > 0) + dumps(list(result.states[begin : begin + _BLOCK]))[1:-1]

@@ -22,7 +22,7 @@ def summary(result: Result | Estimate) -> str:
         answer, *rest = "\n".join(_estimate(result)), _trials(result)
     else:
         answer, *rest = "\n".join(_answer(result)), _facts(result), _policy(result)
-    notes = "\n".join(f"Note: {printable(note)}" for note in getattr(result, "notes", []))
+    notes = "\n".join(f"Note: {printable(note)}" for note in result.notes)
     return "\n\n".join(filter(None, [answer, notes, *rest]))
 
 
@@ -49,7 +49,7 @@ def _facts(result: Result) -> str:
     sizes = [(model.n_states, "state"), (model.n_actions, "action"), (model.n_transitions, "transition")]
     effort = [result.method.replace("_", " "), count(result.sweeps, "sweep"), f"{result.seconds:.2f} s"]
     facts = [
-        ["Objective", objective_text(result.objective, getattr(model, "timing", None) is not None)],
+        ["Objective", objective_text(result.objective, model.timing is not None)],
         ["Start", _start(model)],
         ["Model", ", ".join(count(*size) for size in sizes)],
         ["Method", ", ".join(filter(None, effort))],
@@ -58,7 +58,7 @@ def _facts(result: Result) -> str:
 
 
 def _answer(result: Result) -> list[str]:
-    unit = " per step" if getattr(result.model, "timing", None) is None else " per unit of time"
+    unit = " per step" if result.model.timing is None else " per unit of time"
     noun = value_noun(result.objective) + unit * result.objective.average
     title = f"Optimal {noun}" if isinstance(result, Solution) else f"The policy's {noun}"
     if math.isnan(result.value) and result.converged:

@@ -9,14 +9,14 @@ from farsighted.model.mdp import MDP
 from farsighted.problem.problem import Problem
 
 
-def as_model(problem: Any) -> MDP:
+def as_model(problem: Any, max_states: int | None = None) -> MDP:
     """An MDP as it is, or the model of a problem or a Gymnasium environment."""
     if isinstance(problem, MDP):
         return problem
     if isinstance(problem, Problem):
         from farsighted.verbs.from_problem import from_problem
 
-        return from_problem(problem)
+        return from_problem(problem, max_states=max_states)
     gymnasium = sys.modules.get("gymnasium")  # whoever holds an environment has imported it
     if gymnasium and isinstance(problem, gymnasium.Env):
         from farsighted.formats.gym import from_gymnasium
@@ -36,6 +36,8 @@ def _advice(problem: Any) -> str:
         return "For a table of transitions use fs.from_table(table)."
     if hasattr(problem, "beta"):
         return "For a DiscreteDP use fs.from_quantecon(ddp)."
+    if isinstance(problem, type) and issubclass(problem, Problem):
+        return f"Pass an instance: {problem.__name__}()."
     if callable(problem):
         return "If it makes a model, call it first."
     return "For arrays use fs.MDP(P, R), or fs.from_mdptoolbox(P, R) if P is (A, S, S)."

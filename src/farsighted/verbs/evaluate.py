@@ -16,10 +16,8 @@ from farsighted.model.policy import Policy, as_policy
 from farsighted.planners.planner import Planner
 from farsighted.problem.branches import Continuous
 from farsighted.problem.objective import Keywords
-from farsighted.problem.problem import Problem
 from farsighted.problem.task import check_seconds
 from farsighted.verbs.estimate import Estimate
-from farsighted.verbs.from_problem import from_problem
 from farsighted.verbs.job import Job
 from farsighted.verbs.reached import model_under
 from farsighted.verbs.results import Evaluation
@@ -60,9 +58,9 @@ def evaluate(
             reason = str(error)
     if episodes is None and steps is None and not reason and not isinstance(policy, Planner):
         try:
-            limited = max_states is not None and isinstance(problem, Problem)
-            whole = from_problem(problem, max_states=max_states) if limited else problem
-            return _proved(Job(whole, objective, start, rtol, atol, method, seconds, progress), policy)
+            return _proved(
+                Job(problem, objective, start, rtol, atol, method, seconds, progress, max_states), policy
+            )
         except (Continuous, TooLarge) as error:
             reason = f"{str(error).split('. ')[0]}."
         if (part := model_under(as_task(problem, start, objective), policy, max_states, watch)) is not None:
@@ -77,9 +75,8 @@ def _proved(job: Job, policy: Any) -> Evaluation:
     plan = as_policy(job.model, policy, job.ends, job.objective.horizon)
     by_step = plan.steps is not None
     unknown = _unknown(plan, job.ends)
-    answer = job.run(
-        job.model.rows if by_step else plan.chain(), job.ends | unknown, plan.choice if by_step else None
-    )
+    model = (job.model.rows, job.model.timing) if by_step else (plan.chain(), plan.timing())
+    answer = job.run(*model, job.ends | unknown, plan.choice if by_step else None)
     for numbers in (answer.values, answer.lower, answer.upper, answer.bias):
         if numbers is not None:
             numbers[unknown] = np.nan

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from farsighted._core.arrays import Floats, Integers, Mask
+from farsighted._core.arrays import Integers, Mask
 from farsighted._core.errors import Interrupted, ModelError, NotConverged, suggest
 from farsighted._core.watch import Progress, Watch
 from farsighted.exact.answer import Answer, Request
@@ -17,6 +17,7 @@ from farsighted.exact.dispatch import as_rewards, optimise
 from farsighted.model.mdp import MDP
 from farsighted.model.policy import Policy
 from farsighted.model.rows import Rows
+from farsighted.model.timing import Timing, with_flows
 from farsighted.problem.objective import Keywords
 from farsighted.verbs.accept import as_model
 from farsighted.verbs.results import Result
@@ -25,10 +26,12 @@ R = TypeVar("R", bound=Result)
 
 METHODS = ("auto", "value_iteration", "policy_iteration", "linear_program")
 _SHORT = {"vi": "value_iteration", "pi": "policy_iteration", "lp": "linear_program"}
+_INSTEAD = "Use a discount below 1, a horizon or average=True."
 _NO_SUM = {
-    "cancels": "The total reward does not exist: the rewards cancel, but are not all zero, "
-    "on a cycle through {}.",
-    "both": "The total reward does not exist from {}: it may be plus infinity or minus infinity.",
+    "cancels": f"The total reward does not exist: the rewards cancel, but are not all zero, "
+    f"on a cycle through {{}}. {_INSTEAD}",
+    "both": f"The total reward does not exist from {{}}: it may be plus infinity or minus infinity. {_INSTEAD}",
+    "stalls": "There is no reward per unit of time: steps of duration 0 can go on for ever in {}.",
 }
 
 
@@ -43,6 +46,7 @@ class Job:
         method: str,
         seconds: float | None,
         progress: Callable[[Progress], None] | None,
+        max_states: int | None = None,
     ) -> None:
         for name, number in (("rtol", rtol), ("atol", atol or 0), ("seconds", seconds or 0)):
             if not isinstance(number, Real) or not 0 <= number < math.inf:
@@ -54,7 +58,8 @@ class Job:
             raise ModelError(
                 f"method must be one of {', '.join(METHODS)}; not {method!r}.{suggest(method, METHODS)}"
             )
-        model = as_model(problem)
+        watch = Watch(seconds, progress)
+        model = as_model(problem, max_states)
         self.model: MDP = model if start is None else model.starting_at(start)
         self.objective = objective = model.objective.completed(keywords)
         self.goal: Mask | None = None
@@ -62,27 +67,25 @@ class Job:
         if objective.goal is not None:
             self.goal = model.mask(objective.goal, "goal")
             if not self.goal.any() and not isinstance(objective.goal, str):
-                raise ModelError("goal: it holds no state.")
+                raise ModelError(f"goal: it holds no state{' that can be reached' * model.explored}.")
             self.ends = self.ends | self.goal
             if not isinstance(objective.goal, str):
                 self.objective = replace(
                     objective, goal=[model.states[i] for i in np.flatnonzero(self.goal).tolist()]
                 )
         self._timed = seconds is not None
-        atol = 1e-7 * _typical_reward(model.rows) if atol is None else atol
-        self._request = Request(float(rtol), float(atol), method_name, Watch(seconds, progress))
+        atol = 1e-7 * _typical_reward(model) if atol is None else atol
+        self._request = Request(float(rtol), float(atol), method_name, watch)
 
-    def run(self, rows: Rows, ends: Mask, table: Integers | None = None) -> Answer:
+    def run(self, rows: Rows, timing: Timing | None, ends: Mask, table: Integers | None = None) -> Answer:
+        objective = self.objective
         try:
             with self._request.watch, np.errstate(all="ignore"):
                 return optimise(
-                    as_rewards(rows, self.objective, ends), self.objective, self.goal, self._request, table
+                    *as_rewards(rows, timing, objective, ends), objective, self.goal, self._request, table
                 )
         except NoSum as error:
-            found = np.flatnonzero(error.states).tolist()
-            names = ", ".join(repr(self.model.states[i]) for i in found[:8]) + ", ..." * (len(found) > 8)
-            message = _NO_SUM[error.reason].format(f"state{'s' * (len(found) > 1)} {names}")
-            raise ModelError(f"{message} Use a discount below 1, a horizon or average=True.") from None
+            raise ModelError(_NO_SUM[error.reason].format(self.model.states.listed(error.states))) from None
 
     def finish(self, kind: type[R], policy: Policy, answer: Answer) -> R:
         """The result, in the user's sign; or the exception that carries it."""
@@ -114,12 +117,12 @@ class Job:
         return result
 
 
-def _typical_reward(rows: Rows) -> float:
+def _typical_reward(model: MDP) -> float:
     """The median size of the rewards that are not 0."""
-    sizes: Floats = np.abs(rows.reward[rows.live()] if rows.terminal.any() else rows.reward)
-    zeros = len(sizes) - np.count_nonzero(sizes)
-    if zeros == len(sizes):
+    rows = model.rows if model.timing is None else with_flows(model.rows, model.timing, 1.0)
+    sizes = rows.reward[rows.live() & (rows.reward != 0)]
+    if not len(sizes):
         return 0.0
-    middle = (zeros + len(sizes) - 1) // 2
-    sizes.partition(middle)
-    return float(sizes[middle])
+    if np.abs(sizes, out=sizes).min() < sizes.max():  # many equal numbers are slow to partition
+        sizes.partition((len(sizes) - 1) // 2)
+    return float(sizes[(len(sizes) - 1) // 2])

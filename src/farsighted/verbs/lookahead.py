@@ -10,9 +10,11 @@ from farsighted._core.arrays import EPSILON, Floats, Mask
 from farsighted._core.watch import Watch
 from farsighted.exact.answer import Request
 from farsighted.exact.average import long_run_mean
-from farsighted.exact.dispatch import as_rewards
+from farsighted.exact.dispatch import as_rewards, stages
 from farsighted.exact.horizon import Stages
+from farsighted.exact.paced import Paced
 from farsighted.model.policy import Policy, check_step
+from farsighted.model.timing import Timing, with_flows
 from farsighted.problem.objective import Objective
 
 _TIE = 1e-9  # relative values carry no proof, so ties between them are judged to this share of their size
@@ -45,17 +47,21 @@ class Lookahead:
     @cached_property
     def bias(self) -> Floats:
         assert self.relative is not None
-        known = np.nan_to_num(self.relative)
-        return self.relative - long_run_mean(self.policy.chain(), known, Request(0, 0, "auto", Watch()))
+        policy, sign, request = self.policy, self.objective.sign, Request(0, 0, "auto", Watch())
+        known, ends = np.nan_to_num(self.relative), policy.idle | np.isnan(self.values)
+        chain, timing = as_rewards(policy.chain(), policy.timing(), self.objective, policy.idle)
+        if timing is None:
+            return self.relative - long_run_mean(chain, known, request)
+        paced = Paced(with_flows(chain, timing, 1.0), timing)
+        bias = sign * paced.bias(sign * known, sign * np.nan_to_num(self.values), request)
+        return np.where(ends, self.relative, bias)
 
     @cached_property
     def _stages(self) -> Stages:
-        model, policy, objective = self.policy.model, self.policy, self.objective
-        assert objective.horizon is not None
-        by_step = policy.steps is not None
-        rows = as_rewards(model.rows if by_step else policy.chain(), objective, policy.idle)
+        model, policy, by_step = self.policy.model, self.policy, self.policy.steps is not None
+        rows = (model.rows, model.timing) if by_step else (policy.chain(), policy.timing())
         table = policy.choice if by_step and not self.optimal else None
-        return Stages(rows, objective.factor, objective.horizon, table)
+        return stages(*as_rewards(*rows, self.objective, policy.idle), self.objective, table)
 
     def _later(self, states: Any, step: int) -> list[Floats]:
         """The values of `states` after `step`, and their lower and upper bounds."""
@@ -86,22 +92,24 @@ class Lookahead:
                 means[np.minimum.reduceat(numbers, offsets[:-1] - offsets[0]) == -np.inf] = -np.inf
             return means
 
-        later = self._later(successor, step)
+        kept, time = np.full(len(successor), self.objective.factor), np.ones(len(own))
+        if model.timing is not None:
+            timing = Timing(*(numbers[entries] for numbers in model.timing))
+            reward = reward + sign * mean(timing.flow * timing.lengths(self.objective.factor))
+            kept, time = timing.weights(self.objective.factor)[0], mean(timing.lengths(1.0))
+        later = [kept * np.where(kept > 0, numbers, 0) for numbers in self._later(successor, step)]
         expected = [mean(numbers) for numbers in later]
         rounding = 4 * EPSILON * (np.diff(offsets) + 4)
         slack = rounding * mean(np.abs(np.nan_to_num(later[0], posinf=0, neginf=0)))
         if self.relative is None:
-            q, least, most = (
-                reward + self.objective.factor * e if self.objective.factor else reward.copy()
-                for e in expected
-            )
+            q, least, most = (reward + e for e in expected)
             slack += rounding * np.abs(reward) + model.rows.errors_of(own)
             return [model.action_of(row, state) for row in own], q, least - slack, most + slack
         gain, low, high = (float(x[0]) for x in self._later([state], step))
         relative = sign * self.relative[successor]
-        q = reward - gain + mean(relative)
+        q = reward - gain * time + mean(relative)
         q[expected[2] + slack < low], q[expected[1] - slack > high] = -np.inf, np.inf
-        slack = 10 * (high - low) + _TIE * (
+        slack = 10 * (high - low) * time.max() + _TIE * (
             np.abs(reward) + mean(np.abs(relative - sign * self.relative[state]))
         )
         return [model.action_of(row, state) for row in own], q, q - slack, q + slack

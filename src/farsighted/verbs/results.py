@@ -64,6 +64,21 @@ class Result:
         # NumPy sums pairwise, in blocks of 128, so that no term is rounded more than 64 times.
         return mean, 80 * EPSILON * float(np.abs(terms).sum()) if math.isfinite(mean) else 0.0
 
+    @property
+    def folded(self) -> float:
+        """For a `Problem`: the most probability that any one step had moved in from the tails of its draws."""
+        return self.model.folded
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What the numbers do not say."""
+        from farsighted.verbs.notes import notes
+
+        return notes(self)
+
+    def __str__(self) -> str:
+        return "\n".join([repr(self), *(f"Note: {note}" for note in self.notes)])
+
     def value_of(self, state: Any) -> float:
         """The value of one state, by its label."""
         return float(self.values[self.states.position(state)])

@@ -24,7 +24,7 @@ _SETTINGS = ("discount", "horizon", "average", "minimize")
 _FACTS: dict[str, type] = {"converged": bool, "method": str, "sweeps": int, "seconds": float}
 _VALUES = ("values", "lower", "upper", "relative")
 _INDICES = ("first", "offsets", "successor", "row_action")
-_NUMBERS = ("probability", "reward", "reward_error", "transition_reward", "start")
+_NUMBERS = ("probability", "reward", "reward_error", "transition_reward", "start", "wait", "flow")
 
 
 def write_saved(thing: MDP | Result, path: PathLike) -> None:
@@ -33,12 +33,14 @@ def write_saved(thing: MDP | Result, path: PathLike) -> None:
     arrays["start"] = None if model.start.min() == model.start.max() else model.start
     if model.transition_reward is not None:  # the means follow from these
         arrays |= {"reward": None, "reward_error": None, "transition_reward": model.transition_reward}
+    arrays |= model.timing._asdict() if model.timing else {}
     arrays |= {f"group{i}": members for i, members in enumerate(model.groups.values())}
     header: dict[str, Any] = {
         "kind": "model",
         "states": encode_labels(model.states.items),
         "actions": encode_labels(model.actions.items),
         "groups": list(map(str, model.groups)),
+        "folded": model.folded if model.explored else None,
         "defaults": _encode_objective(model.objective, model),
     }
     if isinstance(thing, Result):
@@ -105,7 +107,10 @@ def _model(archive: Archive, start: Any, terminal: Any, objective: Keywords) -> 
     }
     if terminal is not None:
         parts["terminal"] = parts["terminal"] | MDP.from_rows(**parts).mask(terminal, "terminal")
-    return MDP.from_rows(**parts | ({} if start is None else {"start": start}))
+    model = MDP.from_rows(**parts | ({} if start is None else {"start": start}))
+    if (folded := header.get("folded")) is not None:
+        model.explored, model.folded = True, float(folded)
+    return model
 
 
 def _members(states: Labels, positions: Indices) -> Any:

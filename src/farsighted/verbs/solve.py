@@ -19,6 +19,7 @@ def solve(
     seconds: float | None = None,
     progress: Callable[[Progress], None] | None = None,
     start: Any = None,
+    max_states: int | None = None,
     **objective: Unpack[Keywords],
 ) -> Solution:
     """The optimal values with proved bounds, and a policy that attains them.
@@ -30,6 +31,6 @@ def solve(
 
     `method` is "auto", "value_iteration", "policy_iteration" or "linear_program".
     """
-    job = Job(problem, objective, start, rtol, atol, method, seconds, progress)
-    answer = job.run(job.model.rows, job.ends)
+    job = Job(problem, objective, start, rtol, atol, method, seconds, progress, max_states)
+    answer = job.run(job.model.rows, job.model.timing, job.ends)
     return job.finish(Solution, Policy(job.model, job.ends, answer.choice), answer)

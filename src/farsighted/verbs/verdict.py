@@ -31,7 +31,7 @@ class Verdict:
     @property
     def notes(self) -> list[str]:
         """The result's own, less any that only repeats why the gap is unknown."""
-        notes: list[str] = getattr(self.result, "notes", [])
+        notes: list[str] = self.result.notes if self.result else []
         return [note for note in notes if not (self.why_unknown and self.why_unknown in note)]
 
     @property
