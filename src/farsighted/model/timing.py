@@ -98,7 +98,7 @@ def relative_rounding(rows: Rows) -> Floats:
 
 def diverted(rows: Rows, probability: Floats, target: Indices, share: Floats) -> Rows:
     """The rows with new probabilities, and one more entry each: to `target`, with the chance `share`."""
-    ends = rows.offsets[1:]
+    ends = rows.offsets[1:].astype(np.intp)
     return rows.but(
         offsets=rows.offsets + np.arange(len(rows.offsets), dtype=np.uint32),
         successor=np.insert(rows.successor, ends, target),

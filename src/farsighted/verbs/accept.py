@@ -23,7 +23,8 @@ def as_model(problem: Any, max_states: int | None = None) -> MDP:
 
         return from_gymnasium(problem)
     raise ModelError(
-        f"Expected an fs.Problem, an fs.MDP or a Gymnasium environment, not {type(problem).__name__}. {_advice(problem)}"
+        f"Expected an fs.Problem, an fs.MDP or a Gymnasium environment, not {type(problem).__name__}. "
+        f"{_advice(problem)}"
     )
 
 
