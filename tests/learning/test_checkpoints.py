@@ -1,8 +1,11 @@
 """Saving a run, loading it and going on."""
 
+import enum
 import io
 import json
+import pickle
 import zipfile
+from dataclasses import dataclass
 from pathlib import Path
 
 import gymnasium as gym
@@ -60,6 +63,32 @@ def test_resuming_on_a_problem(problem, agent, keywords, path):
     assert run.curve.equals(whole.curve)
 
 
+def test_classes_that_no_module_names_are_found_again(path):
+    class Gear(enum.IntEnum):
+        LOW = 1
+        HIGH = 2
+
+    @dataclass(frozen=True)
+    class Car:
+        gear: Gear
+        seen: frozenset
+
+        def shifted(self, gear):
+            return Car(gear, frozenset([self.gear]))
+
+    class Drive(fs.Problem):
+        def start(self, rng):
+            return Car(Gear.LOW, frozenset())
+
+        def actions(self, s):
+            return list(Gear)
+
+        def step(self, s, gear, rng):
+            return s.shifted(gear), len(gear.name + s.gear.name) + sum(old is gear for old in s.seen)
+
+    assert_resumes(Drive(), QLearning(), path, discount=0.9)
+
+
 def test_resuming_between_python_and_compiled_code(path):
     shop = fs.domains.LostSales()
     fs.learn(shop, QLearning(), steps=777, seed=0, compile=True, checkpoint=path)
@@ -93,6 +122,7 @@ def test_resuming_in_your_own_loop(agent, path):
                 fs.save(learner.run, path)
                 learner = fs.Learner(None, [Move(1), Move(2)], resume=path)
             move = learner.act(state)
+            assert isinstance(move, Move)
             after = state.moved(move.by, Mood(step % 2))
             learner.observe(state, move, after.x, after, truncated=step % 30 == 29)
             state = after
@@ -115,6 +145,15 @@ def test_a_loaded_policy_covers_states_that_were_never_met(objective, path):
     assert fs.evaluate(Walk(), fs.load_policy(path, Walk()), **objective).value == approx(
         run.evaluate().value
     )
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_a_run_can_be_sent_to_another_process(listed):
+    problem = fs.from_problem(Walk()) if listed else Walk()
+    run = fs.learn(problem, QLearning(), goal=6, steps=123, seed=0)
+    copy = pickle.loads(pickle.dumps(run))
+    assert copy.gap() == run.gap()
+    assert_same(*(fs.learn(problem, resume=each, steps=100) for each in (copy, run)))
 
 
 def test_a_run_as_a_table(tmp_path):

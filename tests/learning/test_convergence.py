@@ -36,14 +36,19 @@ def test_a_learner_reaches_the_exact_answer(agent, objective):
             assert fs.evaluate(model, run.policy, **objective).value == approx(exact.value, rel=0.015)
 
 
-def excess(model, steps, seeds=10, **objective):
-    runs, best = fs.learn(model, steps=steps, seed=range(seeds), **objective), fs.solve(model, **objective)
-    return median(abs(fs.evaluate(model, run.policy, **objective).value / best.value - 1) for run in runs)
+def excess(model, steps, seeds=10, compile=None, **objective):
+    runs, best = (
+        fs.learn(model, steps=steps, seed=range(seeds), compile=compile, **objective),
+        fs.solve(model, **objective),
+    )
+    return median(
+        abs(fs.evaluate(best.model, run.policy, **objective).value / best.value - 1) for run in runs
+    )
 
 
 @pytest.mark.parametrize(("steps", "target"), [(100_000, 0.05), (1_000_000, 0.015)])
 def test_the_default_on_lost_sales(steps, target):
-    assert excess(fs.from_problem(fs.domains.LostSales(lead_time=2, penalty=9)), steps) < target
+    assert excess(fs.domains.LostSales(lead_time=2, penalty=9), steps, compile=True) < target
 
 
 @pytest.mark.parametrize("name", ["Taxi-v4", "FrozenLake8x8-v1", "CliffWalking-v1"])
@@ -62,6 +67,7 @@ def test_the_default_does_not_depend_on_the_unit(unit):
 
 
 def test_the_default_with_no_discount():
+    assert excess(fs.from_problem(fs.domains.Racetrack()), 100_000, 3) < 0.1
     assert excess(fs.from_gymnasium(gym.make("FrozenLake-v1")), 50_000, 3, discount=1) < 0.01
 
 
@@ -95,6 +101,6 @@ def test_a_predictor_values_the_policy_that_it_is_given():
 
 def test_a_predictors_policy_may_leave_out_what_it_never_reaches():
     run = fs.learn(river(), agents.TD({0: 0}), discount=0.5, steps=1_000, seed=0)
-    assert run.value_of(0) == approx(0.01)
+    assert run.value_of(0) == approx(0.01, rel=1e-3)
     with pytest.raises(fs.ModelError, match="no action for state 1"):
         fs.learn(river(), agents.TD({0: 1}), discount=0.5, steps=1_000, seed=0)

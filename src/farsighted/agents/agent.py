@@ -23,7 +23,9 @@ class Setup(NamedTuple):
 
     store: Store
     objective: Objective
-    planner: Callable[[Rows, float], Floats]  # the optimal values of a model at a discount
+    planner: Callable[
+        [Rows, float, float], Floats
+    ]  # a model's optimal values at a discount, to within a residual
     lane: int = 0
 
     def own(self, name: str) -> str:

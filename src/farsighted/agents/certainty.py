@@ -115,7 +115,12 @@ class _Estimate:
         model = Rows.of(
             np.append(self.first, self.first[-1]), offsets, successor, chance[order], reward, (), terminal
         )
-        v = self._setup.planner(model, discount)[:-1]
+        sizes = np.abs(
+            reward[self.tried & (reward != 0)]
+        )  # an untried row's may be vast, and must not set the scale
+        v = self._setup.planner(
+            model, discount, 1e-7 * float(np.quantile(sizes, 0.1)) if len(sizes) else 1e-7
+        )[:-1]
         return reward + self.later(v), v
 
     def extremes(self) -> tuple[float, float]:

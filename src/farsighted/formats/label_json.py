@@ -42,7 +42,7 @@ def encode_labels(labels: Sequence[Any]) -> dict[str, Any]:
             )
         if depth == MAX_NESTING:
             raise Error(f"A label has tuples nested over {MAX_NESTING} deep, which is the limit.")
-        fields = _fields(type(label))
+        fields = fields_of(type(label))
         parts = [getattr(label, name) for name in fields or ()] if is_dataclass(label) else label
         items = [encode(item, depth + 1) for item in parts]
         if isinstance(label, frozenset):
@@ -54,10 +54,10 @@ def encode_labels(labels: Sequence[Any]) -> dict[str, Any]:
     items = [encode(label, 0) for label in labels]
     if len(types) > MAX_TYPES:
         raise Error(f"The labels have over {MAX_TYPES} kinds of named tuple, which is the limit.")
-    return {"items": items, "types": [[kind.__name__, _fields(kind)] for kind in types]}
+    return {"items": items, "types": [[kind.__name__, fields_of(kind)] for kind in types]}
 
 
-def _fields(kind: type) -> Any:
+def fields_of(kind: type) -> Any:
     return (
         tuple(field.name for field in dataclasses.fields(kind))
         if is_dataclass(kind)
@@ -78,7 +78,7 @@ class Member(str):
 
 def _equal(saved: Any, other: Any) -> Any:
     if is_dataclass(other) and type(other).__name__ == type(saved).__name__:
-        other = tuple(getattr(other, name) for name in _fields(type(other)))
+        other = tuple(getattr(other, name) for name in fields_of(type(other)))
     return tuple.__eq__(saved, other)
 
 

@@ -26,11 +26,11 @@ from farsighted.verbs.accept import as_model
 from farsighted.verbs.results import ends_of
 
 
-def _plan(rows: Rows, discount: float) -> Floats:
+def _plan(rows: Rows, discount: float, residual: float) -> Floats:
     """The solver, for a learner that plans. Its estimates need no proof."""
-    search, sizes = Search(rows, discount, "auto", Watch()), np.abs(rows.reward)
+    search = Search(rows, discount, "auto", Watch())
     with np.errstate(all="ignore"):
-        search.advance(1e-7 * float(np.quantile(sizes[sizes > 0], 0.1)) if sizes.any() else 1.0)
+        search.advance(residual)
     return search.v
 
 

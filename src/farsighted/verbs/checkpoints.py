@@ -1,7 +1,11 @@
 """Runs in .fsz files, with all that is needed to go on exactly. What is loaded is checked before a kernel sees it."""
 
+import contextlib
+import copyreg
 import dataclasses
 import math
+from collections.abc import Iterable
+from itertools import islice
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -21,13 +25,17 @@ from farsighted.interact.world import World
 from farsighted.model.labels import Labels
 from farsighted.model.mdp import MDP
 from farsighted.model.policy import Policy, as_policy
+from farsighted.problem.dynamics import Dynamics
 from farsighted.problem.objective import Keywords, Objective
-from farsighted.verbs.arrange import new_session
+from farsighted.problem.problem import Problem
+from farsighted.problem.sampler import Sampler
+from farsighted.verbs.arrange import defaults_of, new_session, world_for
 from farsighted.verbs.run import Run
 
 _SETTINGS = ("discount", "horizon", "average", "minimize")
 _KINDS = {name: np.dtype(name) for name in ("float64", "int64", "uint32", "uint16", "uint8")}
 _GIVEN_AGAIN = "given again on resuming"  # stands for a policy, which may be code
+_EXAMPLES = 200  # labels from which to learn their classes
 _UNKNOWN_GOAL = "a goal that was not saved"
 
 
@@ -67,7 +75,7 @@ def _encode(setting: Any) -> Any:
     if isinstance(setting, agents.Agent | agents.Linear | agents.Decay):
         fields = {field.name: getattr(setting, field.name) for field in dataclasses.fields(setting)}
         return {"class": type(setting).__name__} | {name: _encode(value) for name, value in fields.items()}
-    if isinstance(setting, str | bool | int | None):
+    if isinstance(setting, str | int | None):
         return setting
     if not isinstance(setting, Real):
         return _GIVEN_AGAIN
@@ -153,9 +161,64 @@ def reopen(
     return session, territory, header
 
 
+def resumed(
+    old: Run | PathLike, problem: Any, agent: Any, seed: Any, limit: int | None, keywords: Keywords
+) -> Run:
+    session, territory, header = reopen(old, problem, agent, seed, defaults_of(problem), keywords)
+    return _attached(session, territory, header, problem, limit)
+
+
+def _attached(
+    session: Session, territory: Territory, header: dict[str, Any], problem: Any, limit: int | None = None
+) -> Run:
+    world = world_for(problem, session, limit or header["limit"])
+    world.resume(territory, header["progress"])
+    return Run(session, world, problem)
+
+
+def _pickled(run: Run) -> Any:
+    """A run holds machine code, so it travels between processes as a checkpoint; a live environment stays behind."""
+    saved = _snapshot(run)
+    states, actions, row_action = saved.territory
+    territory = Territory(Labels(list(states), "state"), actions, row_action)
+    return _unpickled, (
+        saved._replace(territory=territory),
+        run.problem if isinstance(run.problem, MDP | Problem) else None,
+    )
+
+
+def _unpickled(saved: _Saved, problem: Any) -> Run:
+    if problem is None:
+        return _detached(saved, None)
+    session = _restored(saved, _agent(saved, None), _objective(saved.header, saved.goal))
+    return _attached(session, saved.territory, saved.header, problem)
+
+
+copyreg.pickle(Run, _pickled)
+
+
 def _in_terms_of(problem: Any, territory: Territory) -> Territory:
-    states, actions = (revived(labels.items, problem) for labels in territory[:2])
+    pairs = zip(territory[:2], _examples(problem), strict=True)
+    states, actions = (revived(labels.items, examples, problem) for labels, examples in pairs)
     return Territory(Labels(states, "state"), Labels(actions, "action"), territory.row_action)
+
+
+def _examples(problem: Any) -> tuple[Iterable[Any], Iterable[Any]]:
+    """Some real states and actions. A list is the actions of a user's own loop."""
+    if isinstance(problem, MDP):
+        return islice(problem.states, _EXAMPLES), problem.actions
+    if not isinstance(problem, Problem):
+        return (), problem if isinstance(problem, list) else ()
+    dynamics, rng, actions = Dynamics(problem), Sampler(0), []
+    states = [dynamics.start(rng)]
+    with contextlib.suppress(ModelError):  # a fault is for the run itself to meet
+        for _ in range(_EXAMPLES):
+            if dynamics.terminal(states[-1]):
+                states.append(dynamics.start(rng))
+            else:
+                actions.append(rng.choice(dynamics.actions(states[-1])))
+                states.append(dynamics.step(states[-1], actions[-1], rng)[0])
+    return states, actions
 
 
 def write_run(run: Run, path: PathLike) -> None:

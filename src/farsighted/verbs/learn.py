@@ -18,7 +18,7 @@ from farsighted.problem.objective import Keywords
 from farsighted.problem.problem import Problem
 from farsighted.problem.task import check_count, check_seconds
 from farsighted.verbs.arrange import defaults_of, new_session, world_for
-from farsighted.verbs.checkpoints import reopen, write_run
+from farsighted.verbs.checkpoints import resumed, write_run
 from farsighted.verbs.run import Run
 
 DEFAULT_STEPS = 100_000
@@ -61,7 +61,7 @@ def learn(
     if resume is None:
         run = _begin(problem, agent, seed, limit, objective)
     else:
-        run = _resume(problem, resume, agent, seed, limit, objective)
+        run = resumed(resume, problem, agent, seed, limit, objective)
     with Watch(budget.seconds) as watch:
         _train(run, budget, compile, watch.tick, report, checkpoint)
     if watch.interrupted:
@@ -78,13 +78,6 @@ class _Budget(NamedTuple):
 def _begin(problem: Any, agent: Any, seed: Any, limit: int | None, keywords: Keywords) -> Run:
     session = new_session(agent, defaults_of(problem).completed(keywords), seed)
     return Run(session, world_for(problem, session, limit), problem)
-
-
-def _resume(problem: Any, old: Any, agent: Any, seed: Any, limit: int | None, keywords: Keywords) -> Run:
-    session, territory, saved = reopen(old, problem, agent, seed, defaults_of(problem), keywords)
-    world = world_for(problem, session, limit or saved["limit"])
-    world.resume(territory, saved["progress"])
-    return Run(session, world, problem)
 
 
 def _train(
