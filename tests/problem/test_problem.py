@@ -167,6 +167,10 @@ class Growing(fs.Problem):
     ("endless", "blame"),
     [
         (Growing(), "the field 'waiting' keeps growing"),
+        (
+            problem(lambda s, a, rng: (s if s[1] else (s[0] + 1, 1 - rng.integers(2)), 0), (0, 0)),
+            "keeps growing",
+        ),
         (problem(lambda s, a, rng: ((1 - s[0], s[1] - 1), 0), (0, 0)), r"state\[1\] keeps falling"),
         (problem(lambda s, a, rng: ((*s, 1), 0), ()), "the length of the state keeps growing"),
     ],

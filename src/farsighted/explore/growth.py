@@ -1,6 +1,7 @@
 """Stop an exploration that would never end, and name the part of the state that is to blame."""
 
 import dataclasses
+import heapq
 from collections.abc import Iterator, Sequence, Sized
 from numbers import Real
 from typing import Any
@@ -17,6 +18,7 @@ _MAX_FLOATS = 500_000  # states, where nearly every one has a fractional number 
 _SAMPLE = 1_000
 _FAR = 10**12
 _MAX_RISES = 1_000
+_CLIMB_CALLS = 20_000
 
 Path = tuple[Any, ...]  # field names and positions, from the state down to one number
 
@@ -55,8 +57,8 @@ class Limits:
         self._looked_at = count
         survey = _Survey(states)
         growing = survey.growing()
-        for path, side, state in growing:
-            if path[-1:] == (len,) and _numbers(state)[path] > MAX_LENGTH:
+        for path, side, furthest in growing:
+            if path[-1:] == (len,) and _numbers(furthest[0])[path] > MAX_LENGTH:
                 raise self._refusal("seems to have no end of states", survey.describe(path, side))
         # A field that nears a bound, such as a clock, may be what ends the growth of the others.
         if growing and count >= 2_000 and all(self._unbounded(*field) for field in growing):
@@ -64,15 +66,16 @@ class Limits:
         if count > _MAX_FLOATS and survey.never_repeats():
             raise self._refusal("seems to have no end of states", survey.most_varied())
 
-    def _unbounded(self, path: Path, side: int, state: Any) -> bool:
+    def _unbounded(self, path: Path, side: int, furthest: list[Any]) -> bool:
         """Whether the field still grows from far beyond, and from each number that might be its bound."""
         if path[-1:] == (len,):
             return False
-        now = _numbers(state)[path]
         marks = {
             side * abs(mark) + near for mark in _constants(self._dynamics.problem) for near in (-1, 0, 1)
         }
         try:
+            state = next(filter(self._goes_on, furthest), furthest[0])
+            now = _numbers(state)[path]
             # It must gain more than the other fields hold, or it may only be taking over their contents.
             far = _replaced(state, path, type(now)(side * _FAR))
             others = sum(abs(x) for other, x in _numbers(state).items() if other != path)
@@ -84,24 +87,47 @@ class Limits:
             for value in sorted(mark for mark in marks if side * mark > side * now)[:30]:
                 if self._grown(_replaced(state, path, type(now)(value)), path, side) is None:
                     return False
+            return self._climbs(state, path, side)
         except (Error, TypeError, ValueError):
             return False
-        return True
+
+    def _climbs(self, state: Any, path: Path, side: int) -> bool:
+        """By real steps, since a leap passes over an end such as `wins + losses == pulls`."""
+        branches, best = self._dynamics.branches, side * _numbers(state)[path]
+        queue, seen, began = [(-best, 0, state)], {state}, branches.calls
+        risen = began
+        while queue and branches.calls < began + _CLIMB_CALLS and best < _FAR:
+            for after in self._successors(heapq.heappop(queue)[2], began + 2 * _CLIMB_CALLS):
+                if after not in seen:
+                    seen.add(after)
+                    level = side * _numbers(after).get(path, 0)
+                    heapq.heappush(queue, (-level, len(seen), after))
+                    if level > best:
+                        best, risen = level, branches.calls
+        return best >= _FAR or (bool(queue) and risen > began + _CLIMB_CALLS // 2)
+
+    def _goes_on(self, state: Any) -> bool:
+        budget = self._dynamics.branches.calls + _CLIMB_CALLS
+        return any(after != state for after in self._successors(state, budget))
+
+    def _successors(self, state: Any, budget: int) -> Iterator[Any]:
+        dynamics = self._dynamics
+        for action in () if dynamics.terminal(state) else dynamics.actions(state):
+            if dynamics.branches.calls > budget:
+                return
+            yield from dynamics.row(state, action).successors
 
     def _grown(self, state: Any, path: Path, side: int) -> Any:
-        """A state a few steps on in which the field has gone further, or None."""
+        """A state a few steps on, and not a dead end, in which the field has gone further; or None."""
         dynamics, level = self._dynamics, side * _numbers(state)[path]
         queue, seen, budget = [state], {state}, dynamics.branches.calls + 20_000
         for here in queue:
-            for action in () if dynamics.terminal(here) else dynamics.actions(here):
-                if dynamics.branches.calls > budget:
-                    return None
-                for after in dynamics.row(here, action).successors:
-                    if (reached := side * _numbers(after).get(path, 0)) > level:
-                        return after
-                    if after not in seen and reached == level:
-                        seen.add(after)
-                        queue.append(after)
+            for after in self._successors(here, budget):
+                if (reached := side * _numbers(after).get(path, 0)) > level and self._goes_on(after):
+                    return after
+                if after not in seen and reached == level:
+                    seen.add(after)
+                    queue.append(after)
         return None
 
     def _refusal(self, complaint: str, blame: str) -> TooLarge:
@@ -124,17 +150,15 @@ class _Survey:
     def _values(self, path: Path, among: list[dict[Path, Any]]) -> list[Any]:
         return [numbers[path] for numbers in among if path in numbers]
 
-    def growing(self) -> list[tuple[Path, int, Any]]:
-        """Each field that has gone clearly beyond its earlier range: which way, and the state that is furthest."""
+    def growing(self) -> list[tuple[Path, int, list[Any]]]:
+        """Each field that has gone clearly beyond its earlier range: which way, and the furthest states."""
         found = []
         for path in self._paths:
             early, late = self._values(path, self._early), self._values(path, self._numbers)
             for side, furthest in ((1, max), (-1, min)) if early else ():
                 if 20 * side * (furthest(late) - furthest(early)) > max(early) - min(early):
-                    index = next(
-                        i for i, numbers in enumerate(self._numbers) if numbers.get(path) == furthest(late)
-                    )
-                    found.append((path, side, self._late[index]))
+                    ranks = sorted((-side * n[path], i) for i, n in enumerate(self._numbers) if path in n)
+                    found.append((path, side, [self._late[i] for _, i in ranks[:20]]))
         return found
 
     def never_repeats(self) -> bool:
