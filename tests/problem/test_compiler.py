@@ -10,7 +10,7 @@ from user_code import assert_same, both_ways, module
 
 import farsighted as fs
 from farsighted._core import jit
-from farsighted.compiler import expressions
+from farsighted.compiler import expressions, program
 from farsighted.explore import build
 
 DATA = """
@@ -29,6 +29,14 @@ class Box:
 class Way(enum.Enum):
     UP = (0, 1)
     DOWN = (0, -1)
+    def rises(self): return self is Way.UP
+
+class Size(enum.IntEnum):
+    ONE = 1
+
+RISES = Way.UP.rises
+BYTES = np.array([200, 100], np.uint8)
+NESTS = {((1,), (2, 3)): 1, ((1, 2), (3,)): 2}
 
 PRICES = {"a": 1.5, "b": 2, "c": -3}
 WALLS = {(0, 1), (2, -2), (-3, 3)}
@@ -78,6 +86,8 @@ PRICES.get("abcd"[a % 4], 9); sum(PRICES.values()); sum(v for k, v in PRICES.ite
 len(GRID[a % 3]); GRID[a % 2][b % 3] == "G"; GRID[0][a % 3] in "#S"; NESTED[a % 3][-1]; MATRIX[a % 3, b]
 FLOATS[a % 3] * MATRIX[1][2]; sum(FLOATS); BY_FLOAT.get(x, 0); MIXED[2] + MIXED[0]; {"u": a, "v": x}["uv"[b % 2]]
 (None if a else "z") is None; isinstance(a, int | str); self.table[a % 2] * self.scale; self.twice(a); self.half
+Way.UP.rises(); RISES(); len(Way); sum((a, 0.1, 0.7 * x, b, 0.3)); sum([0.1 * a, 0.7, x], b); Size.ONE in (a, b)
+GRID[a % 3].count("."); GRID[a % 3].startswith("#"); max(PRICES, key=PRICES.get) == "b"; Size.ONE; BYTES[a % 2]
 """
 STATEMENTS = [
     "total = 0\nwhile a > 0:\n    a -= 1\n    if a == b: continue\n    if a == 3: break\n    total += x\nelse:\n    total += 100\nreturn total",  # noqa: E501
@@ -89,6 +99,11 @@ STATEMENTS = [
     "first, *rest, last = (a, b, 3, a * b)\nreturn first + sum(rest) * last",
     "def shifted(v):\n    return v + a\na += 1\nreturn shifted(b)",
     "match a:\n    case 0 | 1: return 5\n    case 2 if b > 0: return 6\n    case other: return other",
+    "match a, b:\n    case (b, 1): pass\n    case (_, 2) | (0, _): b = 9\n    case (a,): b = 7\nreturn b",
+    "while (a := a - 2) > 0 and b:\n    b += a\nreturn a * b",
+    "q = [a]\nfor u, v, w in zip(range(5), q, q):\n    q.append(u + v + w)\nreturn sum(q)",
+    "q = [a, b]\nfor u, v in itertools.product(q, q):\n    q[1] += v\nreturn q[1]",
+    "q = [a, b]\nq.extend(v for v in range(4) if len(q) < 4)\nq += q\nreturn len(q)",
     "t = ()\nfor i in range(abs(a)):\n    t = t + (i,)\nreturn len(t) + sum(t)",
     "m = [[0, 1], [2]]\nm[a % 2].append(b)\nreturn sum(len(row) * row[-1] for row in m)",
 ]
@@ -171,6 +186,8 @@ def eager(monkeypatch):
         "(2**80 + 1 + a) % 7", "(a + 5) ** 30 % 7", "(1 << (a + 64)) % 7", "(3_000_000_000 * (a + 9)) ** 2 % 7",
         "2 ** a", "sum(v for v in np.arange(3) * a)", "int(str(a))", "np.uint8(a + 4) - np.uint8(0)",
         "(FLOATS[0] < a) + (FLOATS[1] < a)", "len({a, b})", "random.Random(a).random()",
+        "sum([a, 0.1, 0.7 * x, b, 0.3])", "NESTS.get(((a,), (2, 3)), 0)", "(0, Size.ONE) in WALLS",
+        "BYTES[a % 2] // 3", "math.copysign(1, -min(a, x))", "-b if a < 0 and (b := 2) else b",
     ],
 )  # fmt: skip
 def test_what_the_machine_would_get_wrong_is_left_to_python(tmp_path, caplog, eager, expression):
@@ -338,3 +355,11 @@ def test_a_mistranslation_is_caught_by_the_check_in_python(tmp_path, monkeypatch
     monkeypatch.setitem(expressions.SYMBOLS, ast.Mult, "+")
     with pytest.raises(fs.Error, match="the compiled code and Python disagree"):
         fs.from_problem(calculator(tmp_path, ["return a * b"]), compile=True)
+
+
+@pytest.mark.parametrize("stage", ["_settle", "generated"])
+def test_a_fault_in_the_translator_leaves_pythons_answer(tmp_path, monkeypatch, caplog, eager, stage):
+    monkeypatch.setattr(program.Program if stage == "_settle" else program, stage, lambda *args: 1 / 0)
+    problem = calculator(tmp_path, ["return a * b"])
+    assert_same(fs.from_problem(problem), fs.from_problem(problem, compile=False))
+    assert "an error in translating it, ZeroDivisionError" in caplog.text

@@ -23,7 +23,7 @@ from farsighted.compiler.kinds import (
     is_float,
     leaves,
 )  # fmt: skip
-from farsighted.compiler.library import HASH_FACTOR, HASH_MASK, Dict, Range, Set
+from farsighted.compiler.library import HASH_FACTOR, HASH_MASK, Dict, Narrow, Range, Set
 from farsighted.problem.problem import Problem
 
 MAX_WORDS = 50_000_000
@@ -32,12 +32,14 @@ _NUMBERS: dict[type, Scalar] = {
     bool: Scalar("bool"), int: Scalar("int"), float: Scalar("float"),
     np.bool_: Scalar("bool", True), np.int64: Scalar("int", True), np.float64: Scalar("float", True),
 }  # fmt: skip
+_NARROW = (np.int8, np.int16, np.int32, np.uint8, np.uint16, np.uint32)
 
 
 def is_label(thing: Any) -> bool:
     return (
         thing is None
         or type(thing) is str
+        or isinstance(thing, enum.IntEnum)
         or (isinstance(thing, enum.Enum) and not isinstance(thing, int | float))
     )
 
@@ -118,6 +120,8 @@ class Data:
             if cls in (int, np.int64) and not abs(int(thing)) < EXACT:
                 raise Unsupported("a whole number beyond 2**53")
             return _NUMBERS[cls]
+        if cls in _NARROW:
+            return Record(Narrow, (_NUMBERS[np.int64],))
         if is_label(thing):
             self.number(thing)
             return LABEL
@@ -142,7 +146,7 @@ class Data:
         cell = self._inference.cell((site, "data"), shared=True)
         items = thing
         if isinstance(thing, np.ndarray):
-            if thing.dtype.type not in _NUMBERS or not thing.ndim:
+            if thing.dtype.type not in (*_NUMBERS, *_NARROW) or not thing.ndim:
                 raise Unsupported(f"an array of {thing.dtype}, whose arithmetic differs")
             items = [thing[0], thing.min(), thing.max()][: 3 if thing.ndim == 1 else 1] if thing.size else []
             if thing.ndim > 1 and thing.dtype == np.int64:
@@ -197,6 +201,7 @@ class Data:
 
     def words(self, thing: Any, kind: Any, heap: Any = None) -> list[int]:
         """The slots of `thing`, with floats as their bits. Arrays are added to `heap`."""
+        kind = _unwrapped(kind)
         if isinstance(kind, Scalar):
             if is_float(kind.name):
                 return list(struct.unpack("q", struct.pack("d", thing)))
@@ -207,8 +212,8 @@ class Data:
             return [word for part, item in pairs for word in self.words(part, item, heap)]
         if isinstance(kind, Static):
             return []
-        if isinstance(thing, np.ndarray) and isinstance(kind.element, Scalar):
-            body = thing.astype(np.float64 if is_float(kind.element.name) else np.int64).view(np.int64)
+        if isinstance(thing, np.ndarray) and isinstance(element := _unwrapped(kind.element), Scalar):
+            body = thing.astype(np.float64 if is_float(element.name) else np.int64).view(np.int64)
         else:
             body = np.array(
                 [word for item in thing for word in self.words(item, kind.element, heap)], np.int64
@@ -218,6 +223,10 @@ class Data:
         if self._size > MAX_WORDS:
             raise Unsupported(f"tables of over {MAX_WORDS:,} numbers")
         return [self._size - 3 - len(body)]
+
+
+def _unwrapped(kind: Any) -> Any:
+    return kind.items[0] if getattr(kind, "cls", None) is Narrow else kind
 
 
 def read(leaf: str, address: str) -> str:

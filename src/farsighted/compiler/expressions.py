@@ -47,19 +47,19 @@ class Closure(NamedTuple):
 
 
 class Expressions(Objects):
-    def call(self, function: Value, args: list[Value], named: dict[str, Value]) -> Value:
+    def call(self, function: Value, args: list[Value], named: dict[str, Value], finish: Any = None) -> Value:
         raise NotImplementedError
 
     def assign(self, target: ast.expr, value: Value, frame: Frame) -> None:
         raise NotImplementedError
 
-    def visit(self, node: Any, frame: Frame) -> Any:
+    def visit(self, node: Any, frame: Frame, *more: Any) -> Any:
         method = getattr(self, f"_{type(node).__name__}", None)
         try:
             if method is None:
                 raise Unsupported(f"`{ast.unparse(node).splitlines()[0][:60]}`")
             with self.at(node):
-                return method(node, frame)
+                return method(node, frame, *more)
         except Unsupported as error:
             module = frame.function.__module__ or ""
             if not error.place and not module.startswith(("farsighted.compiler", "farsighted.problem")):
@@ -98,6 +98,12 @@ class Expressions(Objects):
             if name in names:
                 return self.lift((id(names), name), functools.partial(names.get, name), name, True)
         self.decline()
+
+    def _NamedExpr(self, node: ast.NamedExpr, frame: Frame) -> Value:
+        if frame.finish is None:
+            raise Unsupported("a := in a comprehension")
+        self.assign(node.target, value := self.visit(node.value, frame), frame)
+        return value
 
     def _Attribute(self, node: ast.Attribute, frame: Frame) -> Value:
         return self.attribute(self.visit(node.value, frame), node.attr)
@@ -241,9 +247,12 @@ class Expressions(Objects):
         self.iterate(stream, functools.partial(self.append, result))
         return result
 
-    def _Call(self, node: ast.Call, frame: Frame) -> Value:
+    def _Call(self, node: ast.Call, frame: Frame, finish: Any = None) -> Value:
         function = self.visit(node.func, frame)
         args = self._items(node.args, frame, tuple)
+        if thing_of(function) is super and not node.args and frame.parent is None:
+            implied = "__class__", frame.function.__code__.co_varnames[0]
+            args = record(tuple, [self._Name(ast.Name(name, ast.Load()), frame) for name in implied])
         if isinstance(args.kind, Array):
             names = field_names(cls) if isinstance(cls := thing_of(function), type) else None
             if names is None:
@@ -253,7 +262,7 @@ class Expressions(Objects):
             raise Unsupported("a call with **")
         named = {str(keyword.arg): self.visit(keyword.value, frame) for keyword in node.keywords}
         with self.at("call"):
-            return self.call(function, args.parts, named)
+            return self.call(function, args.parts, named, finish)
 
     def bind(self, frame: Frame, name: str, value: Value) -> None:
         self.scope[frame.key, name] = Local(value)

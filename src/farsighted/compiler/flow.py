@@ -110,6 +110,8 @@ class Flow(Builder):
         self.code.here.body.insert(-1, Let(result, first.code))
         with self.code.inside(guarded), suppress(Dead):
             other = second()
+            if self.scope != before:
+                raise Unsupported("a := that `and` or `or` may skip")
             if all(
                 (isinstance(x, Let) and x.safe) or (isinstance(x, Nest) and not x.header)
                 for x in walk(guarded)

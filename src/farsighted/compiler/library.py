@@ -7,6 +7,7 @@ import builtins
 import itertools
 import math
 import sys
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,16 @@ _COMPENSATED = sys.version_info >= (3, 12)  # from then on, sum() keeps the digi
 def primitive(*args: Any) -> Any:
     """Called as primitive("name", ...): see `primitives.py`."""
     raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Narrow:
+    """A NumPy int of under 64 bits. Its arithmetic wraps, so it may only be compared, converted or an index."""
+
+    number: Any
+
+    def __bool__(self) -> bool:
+        return bool(self.number)
 
 
 class Range(NamedTuple):
@@ -46,7 +57,7 @@ class Range(NamedTuple):
 
 def _find(table: Any, key: Any) -> int:
     """A key's place in a table, or -1. Keys with the same hash are chained through `following`."""
-    place = table.heads[primitive("hash", key, table.all_keys) & (len(table.heads) - 1)]
+    place = table.heads[primitive("hash", key, table.all_keys, table.heads) & (len(table.heads) - 1)]
     while place >= 0 and table.all_keys[place] != key:
         place = table.following[place]
     return place
@@ -135,17 +146,19 @@ def _zip2(first: Any, second: Any) -> Any:
         yield primitive("element", first, i), primitive("element", second, i)
 
 
-def zip_many(first: Any, *others: Any, strict: Any = False) -> Any:
-    mine = _indexable(first)
-    if not others:
-        for item in mine:
-            yield (item,)
-        return
-    rest = _list(zip_many(*others, strict=strict)) if len(others) > 1 else _indexable(others[0])
-    if strict and len(mine) != len(rest):
+def _each(function: Any, columns: Any) -> Any:
+    """A tuple of the results, whose kinds may differ."""
+    return (function(columns[0]), *_each(function, columns[1:])) if columns else ()
+
+
+def zip_many(*given: Any, strict: Any = False) -> Any:
+    """A list is read as it stands at each turn, since the loop may change it."""
+    columns, i = _each(_indexable, given), 0
+    while i < min(_each(len, columns)):
+        yield _each(lambda column: primitive("element", column, i), columns)  # noqa: B023
+        i += 1
+    if strict and max(_each(len, columns)) > i:
         raise ValueError
-    for item, more in _zip2(mine, rest):
-        yield (item, *more) if len(others) > 1 else (item, more)
 
 
 def _enumerate(items: Any, start: Any = 0) -> Any:
@@ -170,23 +183,36 @@ def _filter(test: Any, items: Any) -> Any:
 
 
 def _product(*columns: Any, repeat: Any = 1) -> Any:
-    columns = columns * repeat
+    return _choices(_each(lambda c: _list(c) if primitive("may_change", c) else c, columns) * repeat)
+
+
+def _choices(columns: Any) -> Any:
     if not columns:
         yield ()
         return
     for item in columns[0]:
-        for more in _product(*columns[1:]):
+        for more in _choices(columns[1:]):
             yield (item, *more)
 
 
 def _sum(items: Any, start: Any = 0) -> Any:
-    lost = 0.0
+    """Python keeps what is lost only between two floats, so where either may be an int, that has a range."""
+    least = most = 0.0
+    floating = primitive("floating", start)
     for item in items:
         total = start + item
         if _COMPENSATED and primitive("compensates", start, item):
-            lost += (start - total) + item if abs(start) >= abs(item) else (item - total) + start
+            lost = (start - total) + item if abs(start) >= abs(item) else (item - total) + start
+            this = primitive("floating", item)
+            if floating == this == 2:
+                least, most = least + lost, most + lost
+            elif floating:
+                least, most = least + min(lost, 0.0), most + max(lost, 0.0)
+            floating = max(floating, this)
         start = total
-    return primitive("corrected", start, lost)
+    if least < most and start + least != start + most:
+        raise ValueError
+    return primitive("corrected", start, least)
 
 
 def _prod(items: Any, *, start: Any = 1) -> Any:
@@ -296,7 +322,7 @@ def append(items: Any, item: Any) -> None:
 
 
 def extend(items: Any, more: Any) -> None:
-    for item in _list(more):
+    for item in _list(more) if isinstance(more, list) else more:  # it may be `items` itself
         append(items, item)
 
 
@@ -387,6 +413,7 @@ FUNCTIONS: dict[Any, Any] = {
     np.minimum: lambda a, b: primitive("numpy", min(a, b), a, b),
     np.maximum: lambda a, b: primitive("numpy", max(a, b), a, b),
     np.abs: lambda x: primitive("numpy", abs(x), x),
+    np.sign: lambda x: primitive("numpy", 0 * x + (1 if x > 0 else -1 if x < 0 else 0), x),
     np.sqrt: lambda x: primitive("numpy", math.sqrt(x)),
 }  # fmt: skip
 SEQUENCE_METHODS: dict[str, Any] = {"index": index, "count": count}

@@ -1,6 +1,7 @@
 """What Python's operators do to each kind of value."""
 
 import contextlib
+import enum
 import functools
 import inspect
 import types
@@ -32,6 +33,7 @@ from farsighted.compiler.kinds import (
 )  # fmt: skip
 
 _UNROLLED = 3  # a longer record of like items is walked by a loop
+TEXT_TESTS = ("startswith", "endswith", "count", "index", "find", "isdigit", "isalpha", "islower", "isupper")
 _STAND_INS = (library.Range, library.Set, library.Dict)
 
 
@@ -98,6 +100,22 @@ class Objects(Flow):
         self.guard(works.code)
         return result
 
+    @property
+    def has_int_labels(self) -> bool:
+        return any(isinstance(label, int) for label in self.data.labels)
+
+    def as_number(self, value: Value, narrow: bool = True) -> Value:
+        """The int that an `IntEnum` stands for, or with `narrow`, a small NumPy int; anything else as it is."""
+        if value.kind == LABEL and self.has_int_labels:
+            return self.of_label(value, "a label's number", int.__index__)
+        return value.parts[0] if narrow and getattr(value.kind, "cls", None) is library.Narrow else value
+
+    def _members(self, value: Value) -> Value:
+        """An enum or a string as a sequence; anything else as it is."""
+        if isinstance(cls := thing_of(value), enum.EnumType):
+            return self.lift((cls, "members"), functools.partial(list, cls), cls.__name__, False)
+        return self._letters(value)
+
     def _letters(self, value: Value) -> Value:
         """A string as a sequence; anything else as it is."""
         if value.kind != LABEL:
@@ -130,7 +148,7 @@ class Objects(Flow):
         return self.let(BOOL, f"not {value.code}") if known is UNKNOWN else self.constant(not known)
 
     def length(self, value: Value) -> Value:
-        if method := self._special(value := self._letters(value), "__len__"):
+        if method := self._special(value := self._members(value), "__len__"):
             return self.inline(method, value)
         if isinstance(value.kind, Array):
             return self.let(INT, f"I[{value.code}]", 31, safe=False)
@@ -139,7 +157,7 @@ class Objects(Flow):
         return self.constant(len(value.kind.items))
 
     def iterate(self, value: Value, each: Callable[[Value], None]) -> None:
-        value = self._letters(value)
+        value = self._members(value)
         if method := self._special(value, "__iter__"):
             self.iterate(self.inline(method, value), each)
         elif isinstance(stream := thing_of(value), Stream):
@@ -158,10 +176,10 @@ class Objects(Flow):
     def item(self, value: Value, index: Value) -> Value:
         if method := self._special(value := self._letters(value), "__getitem__"):
             return self.inline(method, value, index)
-        kind = value.kind
+        kind, index = value.kind, self.as_number(index)
         if isinstance(kind, Array) and kind.cls is np.ndarray:
             if is_tuple(index.kind) and isinstance(index.kind, Record):
-                for part in index.parts:
+                for part in map(self.as_number, index.parts):
                     if not is_whole(part.kind):
                         raise Unsupported("an index of a NumPy array that is not a whole number")
                     value = self.item(value, part)
@@ -198,7 +216,18 @@ class Objects(Flow):
             fixed = isinstance(owner, types.ModuleType | type)
             return self.lift((id(owner), name), lambda: getattr(owner, name), name, fixed)
         if kind == LABEL:
+            owners = (label for label in self.data.labels if hasattr(label, name))
+            first, *others = [inspect.getattr_static(label, name, None) for label in owners] or [None]
+            if isinstance(first, types.FunctionType) and all(other is first for other in others):
+                self.guard(self.of_label(value, f"has {name}", lambda label: hasattr(label, name)).code)
+                return static(Method(first, value))
+            if name in TEXT_TESTS and all(other is vars(str)[name] for other in (first, *others)):
+                return static(Method(name, value))
             return self.of_label(value, name, lambda label: getattr(label, name))
+        if name == "shape" and getattr(kind, "cls", None) is np.ndarray and kind.element:
+            deeper = isinstance(kind.element, Array)
+            rest = self.attribute(self.item(value, self.constant(0)), name).parts if deeper else []
+            return record(tuple, [self.length(value), *rest])
         if isinstance(kind, Record):
             if name in (names := field_names(kind.cls) or ()):
                 return value.parts[names.index(name)]
@@ -209,12 +238,17 @@ class Objects(Flow):
                 return static(Method(name, value))
             if isinstance(member, types.FunctionType):
                 return static(Method(member, value))
+            if isinstance(member, staticmethod | classmethod) or not (
+                member is None or hasattr(member, "__get__")
+            ):
+                return self.attribute(static(kind.cls), name)
         methods = library.LIST_METHODS if getattr(kind, "cls", None) is list else library.SEQUENCE_METHODS
         if name not in methods or not is_sequence(kind) or kind.cls is np.ndarray:
             raise Unsupported(f"the attribute {name!r} of {describe(kind)}")
         return static(Method(methods[name], value))
 
     def operate(self, op: str, x: Value, y: Value, negative: bool = False) -> Value:
+        x, y = (self.as_number(v, narrow=False) for v in (x, y))
         if is_number(x.kind) and is_number(y.kind):
             return arithmetic.binary(self, op, x, y, negative)
         if op == "*" and is_whole(x.kind):
@@ -244,6 +278,8 @@ class Objects(Flow):
             return self.negation(self.compare("in" if op == "not in" else "is", x, y))
         if op == "in":
             return self._contains(y, x)
+        if op[0] in "<>":
+            x, y = self.as_number(x), self.as_number(y)
         if op == "is":
             if LABEL in (x.kind, y.kind):
                 return self._equal(x, y) if x.kind == y.kind else self.constant(False)
@@ -260,6 +296,12 @@ class Objects(Flow):
         raise Unsupported(f"{describe(x.kind)} {op} {describe(y.kind)}")
 
     def _equal(self, x: Value, y: Value) -> Value:
+        x, y = (v if v.kind == LABEL else self.as_number(v) for v in (x, y))
+        if y.kind == LABEL:
+            x, y = y, x
+        if x.kind == LABEL and is_number(y.kind) and self.has_int_labels:
+            whole = self.of_label(x, "is an int", lambda label: isinstance(label, int))
+            return self.both(whole, lambda: arithmetic.binary(self, "==", self.as_number(x), y), "&")
         kinds = x.kind, y.kind
         if any(isinstance(k, Static) or getattr(k, "cls", None) in (np.ndarray, *_STAND_INS) for k in kinds):
             raise Unsupported(f"{describe(x.kind)} == {describe(y.kind)}")

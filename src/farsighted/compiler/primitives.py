@@ -29,10 +29,11 @@ from farsighted.compiler.kinds import (
     is_whole,
     leaves,
     record,
+    static,
 )  # fmt: skip
-from farsighted.compiler.objects import Objects, is_sequence, thing_of
+from farsighted.compiler.objects import Method, Objects, is_sequence, thing_of
 
-_STANDS_FOR: dict[type, type] = {library.Range: range, library.Dict: dict}
+_STANDS_FOR: dict[type, type] = {library.Range: range, library.Dict: dict, library.Narrow: np.integer}
 _MATH = ("sqrt", "exp", "log", "log2", "log10", "log1p", "expm1", "pow", "sin", "cos", "tan", "asin", "acos",
          "atan", "atan2", "sinh", "cosh", "tanh", "copysign")  # fmt: skip
 
@@ -50,6 +51,9 @@ def _math(name: str) -> Callable[..., Value]:
             return t.operate("/", call(t, args[0]), call(t, args[1]))
         if len(args) != 1 + (name in ("pow", "atan2", "copysign")):
             t.decline()
+        for x in args if name in ("atan2", "copysign") else ():
+            if x.kind.name == "mixed":  # as an int, its zero would have no sign
+                t.require(f"({x.code} != 0) | (math.copysign(1.0, {x.code}) > 0)")
         return arithmetic.function(t, name, list(args))
 
     return call
@@ -57,7 +61,7 @@ def _math(name: str) -> Callable[..., Value]:
 
 def _whole(name: str) -> Callable[..., Value]:
     def call(t: Objects, x: Value, digits: Value | None = None) -> Value:
-        _numbers(name, x)
+        _numbers(name, x := t.as_number(x) if name == "int" else x)
         if digits is None:
             return arithmetic.to_whole(t, name, x)
         if name != "round" or x.kind.numpy or not is_whole(digits.kind):
@@ -74,6 +78,8 @@ def _extreme(name: str) -> Callable[..., Value]:
         parts = items.parts if isinstance(items.kind, Record) and is_sequence(items.kind) else []
         if key is None and parts and all(is_number(part.kind) for part in parts):
             return functools.reduce(functools.partial(arithmetic.extreme, t, name), parts)
+        if key and isinstance(method := thing_of(key), Method) and method.function is library.Dict.get:
+            key = static(method._replace(function=library.Dict.__getitem__))  # None has no order anyway
         fallback = record(tuple, [default] if default else [])
         return t.inline(
             library.best, t.constant(1 if name == "max" else -1), items, key or t.constant(None), fallback
@@ -85,7 +91,7 @@ def _extreme(name: str) -> Callable[..., Value]:
 def _float(t: Objects, x: Value) -> Value:
     if t.literal(x) in ("inf", "-inf", "nan"):
         return t.constant(float(t.literal(x)))
-    _numbers("float", x)
+    _numbers("float", x := t.as_number(x))
     return t.convert(x, FLOAT)
 
 
@@ -151,6 +157,10 @@ def construct(t: Objects, cls: type, args: list[Value], named: dict[str, Value])
     given, defaults = bound.arguments, bound.signature.parameters
     parts = []
     for name in field_names(cls) or ():
+        factory = getattr(getattr(cls, "__dataclass_fields__", {}).get(name), "default_factory", None)
+        if name not in given and callable(factory):
+            with t.at(name):
+                given[name] = t.inline(factory)
         fetch = functools.partial(getattr, defaults[name], "default")
         parts.append(given.get(name) or t.lift((id(cls), "default", name), fetch, name, True))
     return record(cls, parts)
@@ -167,6 +177,12 @@ def replace(t: Objects, old: Value, /, **changes: Value) -> Value:
     )
 
 
+def _hashed(kind: Any) -> bool:
+    if isinstance(kind, Record):
+        return all(map(_hashed, kind.items))
+    return isinstance(kind, Scalar) and not is_float(kind.name)
+
+
 class _Primitives:
     """What `library.primitive` offers, by name."""
 
@@ -176,7 +192,7 @@ class _Primitives:
 
     @staticmethod
     def index(t: Objects, x: Value) -> Value:
-        if not is_whole(x.kind):
+        if not is_whole((x := t.as_number(x)).kind):
             raise Unsupported(f"{describe(x.kind)} where a whole number is needed")
         return t.convert(x, INT)
 
@@ -187,6 +203,11 @@ class _Primitives:
     @staticmethod
     def is_array(t: Objects, items: Value) -> Value:
         return t.constant(isinstance(items.kind, Array))
+
+    @staticmethod
+    def may_change(t: Objects, items: Value) -> Value:
+        """Whether a second loop over it might see other items."""
+        return t.constant(isinstance(items.kind, Static) or getattr(items.kind, "cls", None) is list)
 
     @staticmethod
     def append(t: Objects, items: Value, item: Value) -> Value:
@@ -200,14 +221,16 @@ class _Primitives:
         return t.constant(None)
 
     @staticmethod
-    def hash(t: Objects, key: Value, keys: Value) -> Value:
+    def hash(t: Objects, key: Value, keys: Value, heads: Value) -> Value:
         """As `Data` hashes. Tables of floats or ragged keys have one chain, so any number will do for them."""
         element, code = keys.kind.element, t.constant(0)
-        if element is None or any(map(is_float, leaves(element))) or isinstance(element, Array):
+        if element is None or not _hashed(element):
+            t.guard(f"I[{heads.code}] == 1")
             return code
         key = t.shaped_like(key, element)
-        if any(map(is_float, leaves(key.kind))) or isinstance(key.kind, Array):
-            raise Unsupported(f"{describe(key.kind)} as a key of a table of whole numbers")
+        labelled = [[leaf == "label" for leaf in leaves(kind)] for kind in (key.kind, element)]
+        if not _hashed(key.kind) or (t.has_int_labels and labelled[0] != labelled[1]):
+            raise Unsupported(f"{describe(key.kind)} as a key of a table whose keys are of another type")
         for slot in key.slots:
             code = t.let(
                 INT,
@@ -219,6 +242,13 @@ class _Primitives:
     def compensates(t: Objects, total: Value, item: Value) -> Value:
         kinds = total.kind, item.kind
         return t.constant(all(is_number(k) and not k.numpy for k in kinds) and is_float(item.kind.name))
+
+    @staticmethod
+    def floating(t: Objects, x: Value) -> Value:
+        """2 for a float, 0 for an int, and 1 for what may be either."""
+        if is_number(x.kind) and x.kind.name == "mixed":
+            return t.let(INT, f"1 + ({x.code} % 1.0 != 0.0)")
+        return t.constant(2 * (is_number(x.kind) and x.kind.name == "float"))
 
     @staticmethod
     def corrected(t: Objects, total: Value, lost: Value) -> Value:
@@ -239,7 +269,10 @@ class _Primitives:
 
     @staticmethod
     def service(t: Objects, which: Value, a: Value, b: Value) -> Value:
-        numbers = (f"float({x.code})" if isinstance(x.kind, Array) else t.number(x, True) for x in (a, b))
+        numbers = (
+            f"float({x.code})" if isinstance(x.kind, Array) else t.number(t.as_number(x), True)
+            for x in (a, b)
+        )
         return t.service(which.code, *numbers)
 
     @staticmethod
@@ -251,6 +284,13 @@ def _primitive(t: Objects, name: Value, *args: Value) -> Value:
     return getattr(_Primitives, t.literal(name))(t, *args)
 
 
+def _super(t: Objects, cls: Value, owner: Value) -> Value:
+    if not isinstance(owner.kind, Static):
+        raise Unsupported(f"super() of {describe(owner.kind)}")
+    pair = thing_of(cls), thing_of(owner)
+    return t.lift((super, *map(id, pair)), lambda: super(*pair), "super()", False)
+
+
 FUNCTIONS: dict[Any, Any] = {
     library.primitive: _primitive,
     len: lambda t, x: t.length(x),
@@ -259,5 +299,5 @@ FUNCTIONS: dict[Any, Any] = {
     int: _whole("int"), round: _whole("round"), math.trunc: _whole("int"),
     math.floor: _whole("math.floor"), math.ceil: _whole("math.ceil"),
     min: _extreme("min"), max: _extreme("max"), float: _float, tuple: _tuple, zip: _zip,
-    isinstance: _isinstance, dataclasses.replace: replace,
+    isinstance: _isinstance, dataclasses.replace: replace, super: _super,
 } | {getattr(math, name): _math(name) for name in _MATH}  # fmt: skip

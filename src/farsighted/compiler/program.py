@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -39,9 +39,22 @@ _PASSES = 60
 _ARENA = _TABLES = 1 << 21  # words; pages that are never touched cost nothing
 
 
+@contextlib.contextmanager
+def _refusing() -> Iterator[None]:
+    """Whatever goes wrong here, even in a property that the code never reaches, Python still has the answer."""
+    try:
+        yield
+    except Unsupported:
+        raise
+    except Exception as error:
+        text = str(error).strip().partition("\n")[0]
+        raise Unsupported(f"an error in translating it, {type(error).__name__}: {text:.100}") from error
+
+
 class Program:
     """Raises `Unsupported` if the problem cannot be translated. `states` and `actions` are examples of each."""
 
+    @_refusing()
     def __init__(
         self, problem: Problem, states: Iterable[Any], actions: Iterable[Any], *, sampling: bool = False,
         goal: Callable[[Any], bool] | None = None, only_goal: bool = False,
@@ -104,6 +117,7 @@ class Program:
     def cached(self) -> bool:
         return is_cached(self.source)
 
+    @_refusing()
     def address(self) -> int:
         """Of the machine code, which is compiled now if need be."""
         return generated(self.source)
@@ -206,6 +220,7 @@ class Program:
                 t.decline()
             raise Unsupported(f"a step that returns {describe(outcome.kind)}")
         after, reward, *duration = outcome.parts
+        reward = t.as_number(reward)
         if self.tagged and after.kind == LABEL:
             if (known := t.literal(after)) is UNKNOWN or not self._is_tag(known):
                 raise Unsupported("states of different kinds")

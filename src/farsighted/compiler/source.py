@@ -1,5 +1,7 @@
 """A function's syntax tree, checked to be the one that it was compiled from."""
 
+import __future__
+
 import ast
 import functools
 import linecache
@@ -33,10 +35,10 @@ def _parsed(text: str) -> ast.Module:
 
 
 @functools.lru_cache(256)
-def _compiled(module: ast.Module, only: ast.stmt | None) -> list[types.CodeType]:
+def _compiled(module: ast.Module, only: ast.stmt | None, flags: int) -> list[types.CodeType]:
     with warnings.catch_warnings(action="ignore"):
         tree = module if only is None else ast.Module([only], [])
-        codes = [compile(tree, "", "exec", dont_inherit=True)]
+        codes = [compile(tree, "", "exec", flags, dont_inherit=True)]
     for code in codes:
         codes += [inner for inner in code.co_consts if isinstance(inner, types.CodeType)]
     return codes
@@ -49,6 +51,8 @@ def _find(code: types.CodeType, filename: str, text: str) -> Function | None:
     except (SyntaxError, ValueError):
         return None
     line, wanted = code.co_firstlineno, _identity(code)
+    # A notebook allows `await` anywhere, and remembers an earlier cell's `from __future__`.
+    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT | (code.co_flags & __future__.annotations.compiler_flag)
     for statement in module.body:
         if not _first_line(statement) <= line <= (statement.end_lineno or 0):
             continue
@@ -74,7 +78,7 @@ def _find(code: types.CodeType, filename: str, text: str) -> Function | None:
         for only in (None, statement) if nodes else ():
             if any(
                 other.co_firstlineno == line and _identity(other) == wanted
-                for other in _compiled(module, only)
+                for other in _compiled(module, only, flags)
             ):
                 return nodes[0]
     return None

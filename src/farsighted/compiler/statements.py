@@ -1,19 +1,32 @@
 """Translate statements and calls. Every call is translated in place."""
 
 import ast
+import enum
 import functools
 import inspect
+import operator
 import sys
 import types
 from collections.abc import Callable
 from typing import Any
 
 from farsighted.compiler import library, primitives
-from farsighted.compiler.data import field_names
+from farsighted.compiler.builder import UNKNOWN
+from farsighted.compiler.data import field_names, is_label
 from farsighted.compiler.expressions import SYMBOLS, Closure, Expressions, Frame
-from farsighted.compiler.flow import RESULT, Local
-from farsighted.compiler.kinds import Array, Unsupported, Value, describe, is_whole, record, static
-from farsighted.compiler.objects import Method, Stream, is_sequence, thing_of
+from farsighted.compiler.flow import RESULT, Local, Scope
+from farsighted.compiler.kinds import (
+    Array,
+    Record,
+    Scalar,
+    Unsupported,
+    Value,
+    describe,
+    is_whole,
+    record,
+    static,
+)
+from farsighted.compiler.objects import TEXT_TESTS, Method, Stream, is_sequence, thing_of
 from farsighted.compiler.source import Function, is_generator, local_names, tree_of
 
 _MAX_DEPTH = 24  # of calls within calls
@@ -34,9 +47,16 @@ class Translator(Expressions):
         if isinstance(thing, Method):
             if thing.function == "_replace":
                 return primitives.replace(self, thing.owner, **named)
+            if thing.function in TEXT_TESTS:
+                known = [self.literal(arg) for arg in args]
+                if named or UNKNOWN in known:
+                    raise Unsupported(f"str.{thing.function} with arguments that are not plain constants")
+                test = operator.methodcaller(thing.function, *known)
+                return self.of_label(thing.owner, repr(test), test)
             thing, args = thing.function, [thing.owner, *args]
         elif isinstance(thing, types.MethodType):
-            args, thing = [static(thing.__self__), *args], thing.__func__
+            owner = (self.constant if is_label(thing.__self__) else static)(thing.__self__)
+            args, thing = [owner, *args], thing.__func__
         if isinstance(thing, _CACHED):
             thing = thing.__wrapped__
         if isinstance(thing, Closure):
@@ -49,6 +69,9 @@ class Translator(Expressions):
                     raise Unsupported(f"this form of {thing.__name__}") from None
                 return primitives.FUNCTIONS[thing](self, *args, **named)
             thing = library.FUNCTIONS.get(thing, thing)
+        if isinstance(thing, enum.EnumType) and len(args) == 1 and not named:
+            members = {member.value: member for member in list[Any](thing)}
+            return self.item(self.lift((thing, "by value"), lambda: members, thing.__name__, False), args[0])
         if isinstance(thing, type) and field_names(thing) is not None:
             return primitives.construct(self, thing, args, named)
         module = getattr(thing, "__module__", None) or ""
@@ -164,7 +187,7 @@ class Translator(Expressions):
 
     def _set_item(self, array: Value, index: Value, value: Value) -> None:
         self.mutable(array, value)
-        if not is_whole(index.kind):
+        if not is_whole((index := self.as_number(index)).kind):
             raise Unsupported(f"a list indexed by {describe(index.kind)}")
         self.set_element(array, self.checked_index(array, index), value)
 
@@ -231,6 +254,8 @@ class Translator(Expressions):
             self.branch(self.test(head.test, frame), lambda: way(head.body), lambda: way(head.orelse))
         elif is_tuple:
             frame.finish(record(tuple, [self.visit(part, frame) for part in (head, *node.elts[1:])]))
+        elif frame.splits and isinstance(node, ast.Call):  # whose own returns are then split too
+            frame.finish(self.visit(node, frame, frame.finish))
         else:
             frame.finish(self.visit(node, frame) if node else self.constant(None))
 
@@ -246,7 +271,10 @@ class Translator(Expressions):
         if first < len(node.cases):
             case = node.cases[first]
             with self.at(case):
-                fits = self._fits(case.pattern, subject, frame)
+                captures: Scope = {}
+                fits = self._fits(case.pattern, subject, frame, captures)
+                with self.at("captures"):  # which a pattern that fails must not make
+                    self.branch(fits, lambda: self.scope.update(captures), lambda: None)
                 if (guard := case.guard) is not None:
                     fits = self.both(fits, lambda: self.test(guard, frame), "&")
                 self.branch(
@@ -255,20 +283,30 @@ class Translator(Expressions):
                     lambda: self._Match(node, frame, first + 1, subject),
                 )
 
-    def _fits(self, pattern: ast.pattern, subject: Value, frame: Frame) -> Value:
+    def _fits(self, pattern: ast.pattern, subject: Value, frame: Frame, captures: Scope) -> Value:
         if isinstance(pattern, ast.MatchAs) and pattern.pattern is None:
-            self.bind(frame, pattern.name or "", subject)
+            captures.update({(frame.key, pattern.name): Local(subject)} if pattern.name else {})
             return self.constant(True)
         if isinstance(pattern, ast.MatchValue):
-            return self.compare("==", subject, self.visit(pattern.value, frame))
+            with self.at(pattern):
+                return self.compare("==", subject, self.visit(pattern.value, frame))
         if isinstance(pattern, ast.MatchSingleton):
             return self.compare("is", subject, self.constant(pattern.value))
-        if not isinstance(pattern, ast.MatchOr) or not all(
-            isinstance(p, ast.MatchValue) for p in pattern.patterns
+        inner, kind = [*ast.walk(pattern)], subject.kind
+        if isinstance(pattern, ast.MatchOr) and not any(getattr(part, "name", None) for part in inner):
+            op, pairs = "|", [(part, subject) for part in pattern.patterns]
+        elif (
+            isinstance(pattern, ast.MatchSequence)
+            and not any(isinstance(part, ast.MatchStar) for part in inner)
+            and (isinstance(kind, Scalar) or (isinstance(kind, Record) and is_sequence(kind)))
         ):
+            if isinstance(kind, Scalar) or len(kind.items) != len(pattern.patterns):
+                return self.constant(False)
+            op, pairs = "&", list(zip(pattern.patterns, subject.parts, strict=True))
+        else:
             raise Unsupported(f"the pattern {ast.unparse(pattern)}")
-        fits = [self._fits(part, subject, frame) for part in pattern.patterns]
-        return functools.reduce(functools.partial(self.operate, "|"), fits)
+        fits = [self._fits(*pair, frame, captures) for pair in pairs]
+        return functools.reduce(functools.partial(self.operate, op), fits, self.constant(op == "&"))
 
     def _turn(self, node: ast.For | ast.While, frame: Frame, whole: Any) -> None:
         with self.block(self._present()) as turn:

@@ -127,7 +127,7 @@ class CompiledExplorer:
                 ).successors:  # if Python raises, that is the answer
                     self._dynamics.check_state(after, state, action)
             raise Unsupported(
-                f"what happens in state {state!r:.100}, where a number or a list outgrows the machine's"
+                f"what happens in state {state!r:.100}, where the machine cannot match Python's numbers or lists"
             )
         self._batches = []
 
