@@ -36,6 +36,14 @@ def test_a_learner_reaches_the_exact_answer(agent, objective):
             assert fs.evaluate(model, run.policy, **objective).value == approx(exact.value, rel=0.015)
 
 
+@pytest.mark.parametrize("agent", [agents.QLearning(), agents.MonteCarlo()], ids=["QLearning", "MonteCarlo"])
+def test_the_reward_rate_stays_steady_on_a_larger_table(agent):
+    for problem in (fs.domains.ControlledQueue(), fs.domains.AccessControl()):
+        run = fs.learn(fs.from_problem(problem), agent, steps=2_000_000, seed=0)
+        assert run.reward_rate == approx(run.optimum.value, rel=0.5)
+        assert run.gap() < 0.4 * run.optimum.value
+
+
 def excess(model, steps, seeds=10, compile=None, **objective):
     runs, best = (
         fs.learn(model, steps=steps, seed=range(seeds), compile=compile, **objective),

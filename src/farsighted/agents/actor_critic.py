@@ -67,7 +67,7 @@ class ActorCritic(Agent):
     _: KW_ONLY
     actor_step: Schedule = 0.05
     trace_decay: float = 0.5
-    rate_step: float = 0.1
+    rate_step: float | None = None
     temperature: ClassVar[float] = 1.0
 
     def build(self, setup: Setup) -> _ActorCritic:

@@ -10,7 +10,7 @@ import numpy as np
 
 from farsighted._core.arrays import Floats
 from farsighted._core.errors import ModelError
-from farsighted.agents.basics import Basics
+from farsighted.agents.basics import TRIED, Basics
 from farsighted.agents.schedules import Decay, Schedule, rate_of
 from farsighted.model.rows import Rows
 from farsighted.problem.objective import Objective
@@ -61,9 +61,15 @@ class Agent:
         store = setup.store
         step_size, epsilon = (rate_of(getattr(self, name, 0.0), name, 1) for name in ("step_size", "epsilon"))
         rates = step_size, epsilon, rate_of(getattr(self, "temperature", 0.0), "temperature", math.inf)
-        counts = store.per("row", "tries"), store.per("state", "visits"), store.fixed("numbers", 3)
-        rate_step = self._number("rate_step", 0, 1) if setup.objective.average else 0.0
+        counts = store.per("row", "tries"), store.per("state", "visits"), store.fixed("numbers", 4)
+        rate_step = self._rate_step(counts[2]) if setup.objective.average else 0.0
         return Basics(store.arrays["stream"], store.first, *counts, *rates, self._number("bonus"), rate_step)
+
+    def _rate_step(self, numbers: Floats) -> float:
+        """The rate moves with the sum of the values, so on a large table a fixed step would let it swing wildly."""
+        if getattr(self, "rate_step", 0.0) is None:
+            return 1 / max(float(numbers[TRIED]), 10)
+        return self._number("rate_step", 0, 1)
 
     def _number(self, name: str, least: float = 0, most: float = 1e300) -> float:
         value = getattr(self, name, 0.0)
@@ -87,7 +93,8 @@ class ValueAgent(Agent):
 
     It acts at random with probability `epsilon`. Otherwise it takes a softmax if `temperature` is above 0, or
     else the best action after a `bonus` for those little tried. Values start at `initial`, in the problem's own
-    sign. For average reward, the reward rate moves by `rate_step` times each change of a value.
+    sign. For average reward, the reward rate moves by `rate_step` times each change of a value; by
+    default, 1 over the number of actions tried in all states, and at most 0.1.
     """
 
     step_size: Schedule = Decay()
@@ -97,4 +104,4 @@ class ValueAgent(Agent):
     values: str = "table"
     temperature: Schedule = 0.0
     bonus: float = 0.0
-    rate_step: float = 0.1
+    rate_step: float | None = None

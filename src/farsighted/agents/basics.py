@@ -18,7 +18,9 @@ from farsighted._core.stream import uniform
 from farsighted.agents.schedules import Rate, current
 from farsighted.represent.table import TIED
 
-STEPS, REWARD_RATE, ELAPSED = range(3)  # in `Basics.numbers`
+STEPS, REWARD_RATE, ELAPSED, TRIED = range(
+    4
+)  # in `Basics.numbers`; the rows tried are counted only now and then
 
 
 class Basics(NamedTuple):

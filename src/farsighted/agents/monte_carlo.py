@@ -8,7 +8,16 @@ import numpy as np
 from farsighted._core.arrays import Floats
 from farsighted._core.jit import inlined, methods
 from farsighted.agents.agent import Setup, ValueAgent
-from farsighted.agents.basics import REWARD_RATE, STEPS, Basics, choose, expected, follow_rate, row_of
+from farsighted.agents.basics import (
+    ELAPSED,
+    REWARD_RATE,
+    STEPS,
+    Basics,
+    choose,
+    expected,
+    follow_rate,
+    row_of,
+)
 from farsighted.agents.schedules import Decay, Schedule, current
 from farsighted.represent.table import Table
 
@@ -52,8 +61,20 @@ def remember(episode: Episode, state: int, action: int, reward: float, discount:
 
 
 @inlined
+def _observe_rate(basics: Basics, episode: Episode) -> None:
+    """Move the reward rate toward what the stretch earned: the values alone would correct it too slowly."""
+    numbers, surplus = basics.numbers, 0.0
+    for i in range(episode.size[0]):
+        surplus += episode.reward[i] - numbers[REWARD_RATE] * episode.time[i]
+    step = current(basics.step_size, numbers[STEPS] - 1, max(numbers[STEPS] / _STRETCH - 1, 0.0))
+    numbers[REWARD_RATE] += step * surplus / _STRETCH * numbers[STEPS] / numbers[ELAPSED]
+
+
+@inlined
 def settle(basics: Basics, episode: Episode, values: Any, later: float) -> None:
     """Move each visited value toward its return. `later` values what follows the last step."""
+    if basics.rate_step > 0 and basics.numbers[ELAPSED] > 0:
+        _observe_rate(basics, episode)
     size, now, rate = episode.size[0], basics.numbers[STEPS], basics.numbers[REWARD_RATE]
     for i in range(size - 1, -1, -1):
         later = episode.reward[i] - rate * episode.time[i] + episode.discount[i] * later
@@ -65,7 +86,7 @@ def settle(basics: Basics, episode: Episode, values: Any, later: float) -> None:
             error = episode.reward[i] - values.value(state, action)
             change = current(basics.step_size, now - 1, episode.updates[place]) * error
             values.adjust(state, action, change)
-            follow_rate(basics, change / size)
+            follow_rate(basics, change / size)  # since a return is charged the rate up to `size` times
             episode.updates[place], episode.met[place] = episode.updates[place] + 1, now
     episode.size[0] = 0
 
@@ -96,7 +117,6 @@ class MonteCarlo(ValueAgent):
     step_size: Schedule = Decay(power=0.8)
     _: KW_ONLY
     first_visit: bool = False
-    rate_step: float = 1.0
 
     def build(self, setup: Setup) -> _MonteCarlo:
         return _MonteCarlo(self._basics(setup), self._table(setup), Episode.of(setup, self.first_visit, True))

@@ -46,7 +46,7 @@ class Predictor(Agent):
     step_size: Schedule = Decay(power=0.7)
     initial: float = 0.0
     _: KW_ONLY
-    rate_step: float = 0.1
+    rate_step: float | None = None
     predicts: ClassVar[bool] = True
 
     def _parts(self, setup: Setup) -> tuple[Basics, Table, StateTable]:
@@ -116,7 +116,6 @@ class MonteCarloPrediction(Predictor):
     step_size: Schedule = Decay(power=1.0)
     _: KW_ONLY
     first_visit: bool = True
-    rate_step: float = 1.0
 
     def build(self, setup: Setup) -> _MonteCarloPrediction:
         return _MonteCarloPrediction(*self._parts(setup), Episode.of(setup, self.first_visit, False))

@@ -11,7 +11,7 @@ from farsighted._core.errors import ModelError
 from farsighted._core.jit import specialised
 from farsighted._core.stream import seeded
 from farsighted.agents.agent import Agent, Setup
-from farsighted.agents.basics import ELAPSED, STEPS
+from farsighted.agents.basics import ELAPSED, STEPS, TRIED
 from farsighted.interact import loop
 from farsighted.interact.loop import Tally
 from farsighted.model.labels import Labels
@@ -155,6 +155,9 @@ class Session:
         if steps >= mark:
             self.points.append(self.now(store.size("row") <= _SMALL))
             self.check_health()
+            if self.objective.average:
+                store.arrays["numbers"][TRIED] = np.count_nonzero(store.used("tries"))
+                self.rebuild()
             mark = _next_mark(steps)
         free = int(min(mark, self.agent.pause(self.setup)) - steps)
         if self.agent.models:
