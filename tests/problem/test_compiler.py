@@ -3,6 +3,7 @@
 import ast
 import logging
 import random
+import sys
 import textwrap
 
 import pytest
@@ -186,7 +187,8 @@ def eager(monkeypatch):
         "(2**80 + 1 + a) % 7", "(a + 5) ** 30 % 7", "(1 << (a + 64)) % 7", "(3_000_000_000 * (a + 9)) ** 2 % 7",
         "2 ** a", "sum(v for v in np.arange(3) * a)", "int(str(a))", "np.uint8(a + 4) - np.uint8(0)",
         "(FLOATS[0] < a) + (FLOATS[1] < a)", "len({a, b})", "random.Random(a).random()",
-        "sum([a, 0.1, 0.7 * x, b, 0.3])", "NESTS.get(((a,), (2, 3)), 0)", "(0, Size.ONE) in WALLS",
+        *["sum([a, 0.1, 0.7 * x, b, 0.3])"] * (sys.version_info >= (3, 12)),
+        "NESTS.get(((a,), (2, 3)), 0)", "(0, Size.ONE) in WALLS",
         "BYTES[a % 2] // 3", "math.copysign(1, -min(a, x))", "-b if a < 0 and (b := 2) else b",
     ],
 )  # fmt: skip
