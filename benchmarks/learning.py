@@ -45,7 +45,9 @@ def jax_rates(env, one, each):
         jax_q_learning.learner(env, each)
     batch = jax.jit(jax.vmap(jit.call_args.args[0]))
     with ThreadPoolExecutor(2) as pool:
-        threads = rate(SEEDS * each, lambda: list(pool.map(lambda key: short(key).block_until_ready(), list(keys))))
+        threads = rate(
+            SEEDS * each, lambda: list(pool.map(lambda key: short(key).block_until_ready(), list(keys)))
+        )
     batched = rate(SEEDS * each, lambda: batch(keys).block_until_ready())
     return rate(one, lambda: long(keys[0]).block_until_ready()), batched, threads
 
@@ -54,7 +56,10 @@ def beside_jax(one=10_000_000, each=1_000_000):
     header("model", "runs", "farsighted, M steps/s", "JAX, M steps/s", "ratio")
     for name in ("Taxi-v4", "FrozenLake8x8-v1"):
         env = gymnasium.make(name)
-        model, settings = fs.from_gymnasium(env), {"discount": 0.99, "episode_steps": env.spec.max_episode_steps}
+        model, settings = (
+            fs.from_gymnasium(env),
+            {"discount": 0.99, "episode_steps": env.spec.max_episode_steps},
+        )
         single = rate(one, fs.learn, model, AGENT, steps=one, seed=0, **settings)
         many = rate(SEEDS * each, fs.learn, model, AGENT, steps=each, seed=range(SEEDS), **settings)
         theirs = jax_rates(env, one, each) if installed("jax") and SHARED.is_dir() else (np.nan,) * 3
@@ -75,7 +80,10 @@ def other_speeds():
     header("job", "M steps/s")
     for name, problem in (("Shop, lead time 2", Shop(2, 9, 19)), ("Racetrack", fs.domains.Racetrack())):
         row(f"{name}, compiled", f"{rate(5e6, fs.learn, problem, AGENT, steps=5e6, seed=0) / 1e6:.1f}")
-    row("Shop in plain Python", f"{rate(1e5, fs.learn, Shop(2, 9, 19), AGENT, steps=1e5, compile=False) / 1e6:.2f}")
+    row(
+        "Shop in plain Python",
+        f"{rate(1e5, fs.learn, Shop(2, 9, 19), AGENT, steps=1e5, compile=False) / 1e6:.2f}",
+    )
     env, steps = gymnasium.make("Taxi-v4"), 100_000
     live, alone = rate(steps, fs.learn, env, AGENT, steps=steps, discount=0.99), rate(steps, bare, env, steps)
     row("live Taxi", f"{live / 1e6:.3f}, or {live / alone:.0%} of the bare {alone / 1e6:.3f}")
@@ -87,7 +95,10 @@ def other_speeds():
 
 def defaults():
     header("problem", "steps", "median gap", "worst of 10 seeds")
-    jobs = [("lost sales", fs.domains.LostSales(lead_time=2, penalty=9), steps, {}) for steps in (100_000, 1_000_000)]
+    jobs = [
+        ("lost sales", fs.domains.LostSales(lead_time=2, penalty=9), steps, {})
+        for steps in (100_000, 1_000_000)
+    ]
     for name in ("Taxi-v4", "FrozenLake8x8-v1", "CliffWalking-v1"):
         jobs.append((name, gymnasium.make(name), 200_000, {"discount": 0.99}))
     for name, problem, steps, objective in jobs:

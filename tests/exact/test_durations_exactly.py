@@ -132,6 +132,17 @@ def test_a_renewal_process():
     assert fs.solve(model, discount=1).value == math.inf
 
 
+def test_actions_that_differ_only_in_time_are_a_choice():
+    model = timed([[(1, [(1, 0, 1, 0)]), (1, [(1, 0, 2, 0)])]], start=0)
+    with pytest.raises(fs.Error, match="state 0"):
+        fs.evaluate(model, {}, average=True)
+
+
+def test_a_goal_that_is_not_a_state_is_named_whole():
+    with pytest.raises(fs.ModelError, match=r"no state \(70, 2\)"):
+        fs.solve(Staged(room=3), goal=(70, 2))
+
+
 def test_a_flow_that_repays_its_lump_is_free():
     assert fs.solve(timed([[(-0.3, [(1, 0, 3, 0.1)])]]), discount=1).value == 0
 
@@ -219,7 +230,7 @@ def backup(row, values):
     return row[1] + sum(chance * values[t] for t, chance in row[0].items())
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", [*range(100), 398])
 @pytest.mark.parametrize("kind", ["discounted", "average", "horizon"])
 def test_against_exact_arithmetic(kind, seed):
     rng = np.random.default_rng(seed)

@@ -5,6 +5,7 @@ import json
 import pickle
 import re
 import zipfile
+from dataclasses import make_dataclass
 from pathlib import Path
 
 import numpy as np
@@ -107,13 +108,21 @@ def test_what_cannot_be_saved_is_named_and_leaves_no_file():
     for _ in range(40):
         deep = (deep,)
     for thing, message in (
-        (ring(list(Colour)), "of type Colour"),
+        (ring([1j, 2j]), "of type complex"),
         (ring([deep]), "nested"),
         ({}, "not dict"),
     ):
         with pytest.raises(fs.Error, match=message):
             fs.save(thing, "a.fsz")
     assert not list(Path().iterdir())
+
+
+def test_labels_of_the_users_own_classes_come_back_equal():
+    buy, sell = (make_dataclass(name, ["n"], frozen=True) for name in ("Buy", "Sell"))
+    labels = [buy(1), sell(1), *Colour, frozenset({1, 2})]
+    fs.save(ring(labels), "a.fsz")
+    again = fs.load("a.fsz").states
+    assert [again.position(label) for label in labels] == list(range(len(labels)))
 
 
 def npy(array, shape=None):

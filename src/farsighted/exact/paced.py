@@ -55,8 +55,8 @@ class Paced:
         """For a chain: the relative values that `solve` gave, moved so that their mean over time is 0."""
         chain = self._given
         acts = ~chain.terminal
-        if self._loan is not None and gain.min() < gain.max():
-            # Between classes of different gains, time was lent at one rate and repaid at another.
+        if gain.min() < gain.max():
+            # Transient states are valued afresh: on the way to a class, time is charged at another gain.
             settled = chain.terminal | Graph(chain).end_components(chain.live()).member
             net = chain.but(reward=chain.reward - gain[acts] * self._time, terminal=settled)
             closely = replace(request, atol=1e-12 * float(np.abs(relative).max()), estimate=True)

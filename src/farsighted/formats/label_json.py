@@ -77,6 +77,8 @@ class Member(str):
 
 
 def _equal(saved: Any, other: Any) -> Any:
+    if type(other).__name__ != type(saved).__name__ and vars(type(other)).get("__eq__") is _equal:
+        return False  # they may have been dataclasses, which differ by class
     if is_dataclass(other) and type(other).__name__ == type(saved).__name__:
         other = tuple(getattr(other, name) for name in fields_of(type(other)))
     return tuple.__eq__(saved, other)

@@ -50,6 +50,10 @@ def _actions(space: Any) -> list[Any]:
     return list(ranges[0] if isinstance(space, spaces.Discrete) else itertools.product(*ranges))
 
 
+def _fingerprint(mask: Any) -> bytes:
+    return b"" if mask is None else np.asarray(mask).tobytes()
+
+
 def sent(space: Any, action: Any) -> Any:
     if isinstance(space, spaces.Tuple):
         return tuple(map(sent, space.spaces, action))
@@ -92,6 +96,8 @@ class GymWorld(World):
             raise missed_goal(label)
         if ended or reached or step == self._horizon:
             return self._met.end()
+        if state is not None and self._masks.get(state) == _fingerprint(mask):
+            return state
         actions = self._all
         if mask is not None:
             if np.shape(mask) != (len(actions),) or not np.any(mask):
@@ -105,7 +111,7 @@ class GymWorld(World):
             raise ModelError(
                 f"State {label!r} came with two different action masks. Put the mask in the observation."
             )
-        self._masks[state] = b"" if mask is None else np.asarray(mask).tobytes()
+        self._masks[state] = _fingerprint(mask)
         return state
 
     def _reset(self) -> int:
@@ -127,8 +133,9 @@ class GymWorld(World):
 
     def play(self, steps: int, episodes: float) -> None:
         session, met, step, masks, limit = self.session, self._met, self._env.step, self._masks, self.limit
+        plain = self._plain
         respond, lanes, numbers, choices = session.respond, session.lanes, met.numbers, met.actions
-        simple = self._plain and self._goal is None and self._horizon is None and not session.agent.predicts
+        simple = plain and self._goal is None and self._horizon is None and not session.agent.predicts
         state, action, length = lanes[0][1].place.tolist()
         try:
             for left in range(steps - 1, -1, -1):
@@ -140,7 +147,7 @@ class GymWorld(World):
                     action = session.choose(state)
                 chosen = choices[state][action]
                 observation, reward, terminated, truncated, info = step(
-                    chosen if self._plain else sent(self._action_space, chosen)
+                    chosen if plain else sent(self._action_space, chosen)
                 )
                 length += 1
                 # The usual step: to a known state with its usual mask. The rest is for `_number`.

@@ -86,6 +86,8 @@ class ProblemWorld(World):
         """Choose the language for a job of this size."""
         if not self._listed:
             self._list_starts()
+        if compile is None and getattr(self._dynamics.problem, "_plain", False):
+            compile = False
         if compile is False or self._refused or self._translated:
             return self._to_python() if compile is False else None
         try:

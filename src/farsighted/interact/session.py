@@ -193,14 +193,16 @@ class Session:
 
     def choices(self) -> Any:
         """Each state's best action among those tried; the first, if none was."""
-        first, counts = self.store.used("first")[:-1], np.diff(self.store.used("first"))
-        scores = np.where(self.store.used("tries") > 0, self.agent.preferences(self.setup), -np.inf)
-        choice, acts = np.zeros(len(counts), np.min_scalar_type(counts.max(initial=0))), counts > 0
-        if acts.any():
-            tops = np.flatnonzero(
-                ~(scores < np.repeat(np.maximum.reduceat(scores, first[acts]), counts[acts]))
-            )
-            choice[acts] = tops[np.searchsorted(tops, first[acts])] - first[acts]
+        first, tried = self.store.used("first"), np.flatnonzero(self.store.used("tries") > 0)
+        choice = np.zeros(len(first) - 1, np.min_scalar_type(np.diff(first).max(initial=0)))
+        if len(tried):  # only those are looked at, so that a large table costs little early in a run
+            owner = np.searchsorted(first, tried.astype(first.dtype), "right") - 1
+            scores = self.agent.preferences(self.setup)[tried]
+            begins = np.flatnonzero(np.diff(owner, prepend=-1))
+            best = np.repeat(np.maximum.reduceat(scores, begins), np.diff(begins, append=len(tried)))
+            tops = np.flatnonzero(~(scores < best))
+            states = owner[begins]
+            choice[states] = tried[tops[np.searchsorted(tops, begins)]] - first[states]
         return choice
 
 

@@ -223,7 +223,7 @@ class MDP:
             found = [one]
         elif callable(which):
             found = [i for i, state in enumerate(self.states) if which(state)]
-        elif isinstance(which, str) or not isinstance(which, Iterable):
+        elif isinstance(which, str) or not isinstance(which, Iterable) or self._is_one_tuple(which):
             names = f" The named groups are {sorted(self.groups)[:20]}." if self.groups else ""
             hint = suggest(which, [*self.groups, *self.states[:20_000]])
             raise ModelError(f"{keyword}: there is no state {which!r}.{hint or names}")
@@ -236,6 +236,11 @@ class MDP:
         else:
             found = [self._position(label, keyword) for label in which]
         return frozen(found, np.uint32)
+
+    def _is_one_tuple(self, which: Any) -> bool:
+        """Whether `which` is meant as a state, and not as several."""
+        tuples = isinstance(which, tuple) and len(which) > 0 and isinstance(self.states[0], tuple)
+        return tuples and all(self.states.find(part) is None for part in which)
 
     def _are_positions(self, which: Any) -> bool:
         plain = isinstance(which, np.ndarray) and which.ndim == 1 and which.dtype.kind in "iu"

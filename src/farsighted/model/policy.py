@@ -252,7 +252,7 @@ def _mixture(model: MDP, states: Integers, actions: Integers, chances: Floats, e
             f"The policy's probabilities for state {state!r} sum to {totals[bad][0]:.7g}, not 1."
         )
     silent = np.flatnonzero((totals == 0) & ~ends)
-    forced = silent[_no_choice(model.rows, silent)]
+    forced = silent[_no_choice(model, silent)]
     idle = totals == 0
     idle[forced] = False
     if len(states) == np.count_nonzero(totals):
@@ -265,11 +265,12 @@ def _mixture(model: MDP, states: Integers, actions: Integers, chances: Floats, e
     return Policy(model, idle, weight=weight)
 
 
-def _no_choice(rows: Rows, states: Integers) -> Mask:
+def _no_choice(model: MDP, states: Integers) -> Mask:
     """Whether all the actions of each state do the same, so that a policy need not name one."""
     alike = np.ones(len(states), np.bool_)
     if len(states):
-        _compare_rows(rows, states.astype(np.uint32), alike)
+        for numbers in (model.rows.probability, *(model.timing or ())):
+            _compare_rows(model.rows.but(probability=numbers), states.astype(np.uint32), alike)
     return alike
 
 

@@ -1,4 +1,4 @@
-"""Steps that take time, and the ordinary rows that are worth the same. docs/bounds.md accounts for the rounding."""
+"""Steps that take time, and the ordinary rows that are worth the same. docs/durations.md accounts for the rounding."""
 
 import math
 from typing import NamedTuple

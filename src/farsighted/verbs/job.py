@@ -18,7 +18,7 @@ from farsighted.model.mdp import MDP
 from farsighted.model.policy import Policy
 from farsighted.model.rows import Rows
 from farsighted.model.timing import Timing, with_flows
-from farsighted.problem.objective import Keywords
+from farsighted.problem.objective import Keywords, Objective
 from farsighted.verbs.accept import as_model
 from farsighted.verbs.results import Result
 
@@ -74,7 +74,7 @@ class Job:
                     objective, goal=[model.states[i] for i in np.flatnonzero(self.goal).tolist()]
                 )
         self._timed = seconds is not None
-        atol = 1e-7 * _typical_reward(model) if atol is None else atol
+        atol = 1e-7 * _typical_reward(model, objective) if atol is None else atol
         self._request = Request(float(rtol), float(atol), method_name, watch)
 
     def run(self, rows: Rows, timing: Timing | None, ends: Mask, table: Integers | None = None) -> Answer:
@@ -117,9 +117,14 @@ class Job:
         return result
 
 
-def _typical_reward(model: MDP) -> float:
-    """The median size of the rewards that are not 0."""
-    rows = model.rows if model.timing is None else with_flows(model.rows, model.timing, 1.0)
+def _typical_reward(model: MDP, objective: Objective) -> float:
+    """The median size of the rewards that are not 0; with durations, in the unit of the values."""
+    rows = model.rows
+    if model.timing is not None:
+        rows = with_flows(rows, model.timing, objective.factor)
+        if objective.average:
+            time = model.timing.durations(rows)
+            rows = rows.but(reward=np.divide(rows.reward, time, out=np.zeros(len(time)), where=time > 0))
     sizes = rows.reward[rows.live() & (rows.reward != 0)]
     if not len(sizes):
         return 0.0

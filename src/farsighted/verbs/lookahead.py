@@ -36,7 +36,7 @@ class Lookahead:
     def q(self, state: int, step: int) -> dict[Any, float]:
         actions, q, _, _ = self._options(state, step)
         if self.relative is not None:
-            q += self.objective.sign * (self.bias[state] - self.relative[state])
+            q += self.objective.sign * (self.bias[state] - self._relative[state])
         return dict(zip(actions, (self.objective.sign * q + 0.0).tolist(), strict=True))
 
     def best(self, state: int, step: int) -> list[Any]:
@@ -55,6 +55,12 @@ class Lookahead:
         paced = Paced(with_flows(chain, timing, 1.0), timing)
         bias = sign * paced.bias(sign * known, sign * np.nan_to_num(self.values), request)
         return np.where(ends, self.relative, bias)
+
+    @property
+    def _relative(self) -> Floats:
+        """Values to compare actions by. With durations, the solver's own are for a transformed model."""
+        assert self.relative is not None
+        return self.relative if self.policy.model.timing is None else self.bias
 
     @cached_property
     def _stages(self) -> Stages:
@@ -106,10 +112,10 @@ class Lookahead:
             slack += rounding * np.abs(reward) + model.rows.errors_of(own)
             return [model.action_of(row, state) for row in own], q, least - slack, most + slack
         gain, low, high = (float(x[0]) for x in self._later([state], step))
-        relative = sign * self.relative[successor]
+        relative = sign * self._relative[successor]
         q = reward - gain * time + mean(relative)
         q[expected[2] + slack < low], q[expected[1] - slack > high] = -np.inf, np.inf
         slack = 10 * (high - low) * time.max() + _TIE * (
-            np.abs(reward) + mean(np.abs(relative - sign * self.relative[state]))
+            np.abs(reward) + mean(np.abs(relative - sign * self._relative[state]))
         )
         return [model.action_of(row, state) for row in own], q, q - slack, q + slack
