@@ -82,7 +82,7 @@ class _Estimate:
         self._chance = model.times[entries] / self.tries[self._row]
 
     def later(self, v: Floats) -> Floats:
-        return np.bincount(self._row, self._weight * v[self._successor], len(self.tries))
+        return np.asarray(np.bincount(self._row, self._weight * v[self._successor], len(self.tries)), float)
 
     def doubts(self, v: Floats) -> tuple[Floats, float, float]:
         """Under the values `v`: each row's standard deviation, the usual one, and the size of a surprise."""

@@ -279,4 +279,4 @@ def _sortable(action: Any) -> tuple[float, str]:
 def global_streams() -> Any:
     """The state of `random` and `numpy.random`, to tell whether a problem has drawn from them."""
     _, words, place, *_ = np.random.get_state()  # noqa: NPY002
-    return random.getstate(), words.tobytes(), place
+    return random.getstate(), np.asarray(words).tobytes(), place

@@ -86,7 +86,7 @@ class Referee:
 
     def _evaluation(self, point: Point) -> Any:
         policy = self._policy(point)
-        key = hashlib.blake2b(policy).digest()
+        key = hashlib.blake2b(policy.tobytes()).digest()
         if key not in self._values:
             try:
                 self._values = {key: evaluate(self.truth.model, policy, **self._keywords)}
