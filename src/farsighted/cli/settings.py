@@ -113,7 +113,7 @@ def _converted(text: str, kind: Any) -> Any:
             raise ValueError
         return int(number)
     if kind is float:
-        return float(Fraction(word) if "/" in word else word)
+        return float(Fraction(word.replace(" / ", "/")) if "/" in word else word)
     if kind in (str, Path):
         return kind(text)
     if hasattr(kind, "_fields"):
