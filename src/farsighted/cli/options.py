@@ -21,7 +21,8 @@ _source, _file, _aim, _effort, _trials, _output = (
 _agent, _budget = (functools.partial(_flag, panel) for panel in ("Agent", "Run"))
 _PROBLEM = (
     "A Python file (shop.py or shop.py:Shop), a model file, gym:ID, or a domain: access-control, car-rental, "
-    "controlled-queue, gridworld, lost-sales, maze, pocket-cube, racetrack, recycling-robot."
+    "controlled-queue, crawler, gridworld, lost-sales, maze, mountain-car, pocket-cube, pole, racetrack, "
+    "recycling-robot, refinery."
 )
 _AGENTS = (
     "certainty-equivalence (the default), q-learning, double-q-learning, expected-sarsa, sarsa, watkins-q, "
