@@ -6,7 +6,9 @@ from farsighted.domains.controlled_queue import ControlledQueue
 from farsighted.domains.gridworld import Gridworld
 from farsighted.domains.lost_sales import LostSales
 from farsighted.domains.maze import Maze
+from farsighted.domains.mountain_car import MountainCar
 from farsighted.domains.pocket_cube import PocketCube
+from farsighted.domains.pole import Pole
 from farsighted.domains.racetrack import Racetrack
 from farsighted.domains.recycling_robot import RecyclingRobot
 
@@ -17,7 +19,9 @@ __all__ = [
     "Gridworld",
     "LostSales",
     "Maze",
+    "MountainCar",
     "PocketCube",
+    "Pole",
     "Racetrack",
     "RecyclingRobot",
 ]
