@@ -3,6 +3,7 @@
 from farsighted.domains.access_control import AccessControl
 from farsighted.domains.car_rental import CarRental
 from farsighted.domains.controlled_queue import ControlledQueue
+from farsighted.domains.crawler import Crawler
 from farsighted.domains.gridworld import Gridworld
 from farsighted.domains.lost_sales import LostSales
 from farsighted.domains.maze import Maze
@@ -11,11 +12,13 @@ from farsighted.domains.pocket_cube import PocketCube
 from farsighted.domains.pole import Pole
 from farsighted.domains.racetrack import Racetrack
 from farsighted.domains.recycling_robot import RecyclingRobot
+from farsighted.domains.refinery import Refinery
 
 __all__ = [
     "AccessControl",
     "CarRental",
     "ControlledQueue",
+    "Crawler",
     "Gridworld",
     "LostSales",
     "Maze",
@@ -24,4 +27,5 @@ __all__ = [
     "Pole",
     "Racetrack",
     "RecyclingRobot",
+    "Refinery",
 ]
