@@ -11,10 +11,12 @@ if TYPE_CHECKING:
     from farsighted import domains as domains
     from farsighted import games as games
     from farsighted import planners as planners
+    from farsighted._core.errors import Diverged as Diverged
     from farsighted._core.errors import Error as Error
     from farsighted._core.errors import Interrupted as Interrupted
     from farsighted._core.errors import ModelError as ModelError
     from farsighted._core.errors import NotConverged as NotConverged
+    from farsighted.agents.prior import Prior as Prior
     from farsighted.formats.gym import from_gymnasium as from_gymnasium
     from farsighted.formats.toolboxes import from_mdptoolbox as from_mdptoolbox
     from farsighted.formats.toolboxes import from_quantecon as from_quantecon
@@ -46,6 +48,8 @@ _HOMES = {
     "learn": "verbs.learn",
     "Learner": "verbs.learner",
     "Run": "verbs.run",
+    "Prior": "agents.prior",
+    "Diverged": "_core.errors",
     "Problem": "problem.problem",
     "Game": "problem.game",
     "Delay": "problem.delay",

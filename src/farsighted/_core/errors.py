@@ -14,6 +14,10 @@ class ModelError(Error, ValueError):
     """A model, policy, objective or file is not valid."""
 
 
+class Diverged(ModelError):
+    """A learner's values grew beyond all bounds. If it has weights, `run` holds the last good ones."""
+
+
 class NotConverged(Error):
     """The tolerance could not be proved. `solution` holds the best valid bounds."""
 

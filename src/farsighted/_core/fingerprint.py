@@ -18,7 +18,12 @@ def fingerprint(thing: Any, seen: frozenset[int] = frozenset()) -> str:
     seen |= {id(thing)}
     parts: list[Any]
     if isinstance(thing, types.FunctionType):
-        used = [thing.__globals__[n] for n in names_in(thing.__code__) if n in thing.__globals__]
+        names = names_in(thing.__code__)
+        used = [thing.__globals__[n] for n in names if n in thing.__globals__]
+        ours = [
+            vars(x) for x in used if isinstance(x, types.ModuleType) and x.__name__.startswith("farsighted.")
+        ]
+        used += [module[n] for module in ours for n in names if n in module]
         parts = [fingerprint(x, seen) for x in (thing.__code__, thing.__defaults__, *used)]
     elif isinstance(thing, types.CodeType):
         parts = [thing.co_code, thing.co_names, fingerprint(thing.co_consts, seen)]

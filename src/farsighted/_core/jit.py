@@ -20,6 +20,7 @@ from typing import Any, TypeVar, cast
 from farsighted._core.errors import Error
 from farsighted._core.files import atomic
 from farsighted._core.fingerprint import fingerprint
+from farsighted._core.lanes import teach_lanes
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -27,7 +28,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 # `_nrt=False` is undocumented. It drops reference counting, which otherwise slows the inner loops.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _PYTHON = f".py{sys.version_info.major}{sys.version_info.minor}"  # as in the names of cache files
-_unregistered: list[Callable[..., Any]] = []
+_unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []
 _kept: list[Any] = []  # whose machine code is in use by address
 _generated: dict[str, int] = {}
 _PROBLEMS_KEPT = 200
@@ -38,7 +39,13 @@ _lock = threading.Lock()
 
 def inlined(function: F) -> F:
     """Leave `function` plain Python, but let kernels call it."""
-    _unregistered.append(function)
+    _unregistered.append((function, {"forceinline": True}))
+    return function
+
+
+def outlined(function: F) -> F:
+    """As `inlined`, for a long routine on floats: it is compiled once, and may fuse a product with a sum."""
+    _unregistered.append((function, {"fastmath": {"contract"}}))
     return function
 
 
@@ -117,6 +124,7 @@ def _teach_numba() -> None:
     from numba.core import cgutils
     from numba.extending import lower_builtin, type_callable
 
+    teach_lanes()
     type_callable(prefetch)(lambda context: lambda array, index: kinds.void)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -225,7 +233,8 @@ def _dispatcher(
     for name in list(_methods):
         _declare(name)
     while _unregistered:
-        register_jitable(forceinline=True, **_OPTIONS)(_unregistered.pop())
+        helper, own = _unregistered.pop()
+        register_jitable(**own, **_OPTIONS)(helper)
     # The hash goes in the name, which Numba uses for the cache files.
     key = fingerprint((function, repr(_OPTIONS), bool(fastmath), variant))
     name = function.__name__ + variant[0]

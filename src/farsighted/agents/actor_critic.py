@@ -2,18 +2,18 @@
 
 import math
 from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from farsighted._core.arrays import Floats
 from farsighted._core.jit import methods
-from farsighted.agents.agent import Agent, Setup
+from farsighted.agents.agent import ANY_VALUES, Agent, Setup
 from farsighted.agents.basics import STEPS, Basics, choose, softmax, step_size
 from farsighted.agents.prediction import criticise
 from farsighted.agents.schedules import Decay, Rate, Schedule, current, rate_of
-from farsighted.agents.traces import Traces
-from farsighted.represent.table import StateTable, Table
+from farsighted.agents.traces import traces_for
+from farsighted.represent.table import Sum
 
 _WINDOW = 10_000  # steps over which the size of the errors is judged
 
@@ -21,10 +21,10 @@ _WINDOW = 10_000  # steps over which the size of the errors is judged
 @methods
 class _ActorCritic(NamedTuple):
     basics: Basics
-    preference: Table
-    v: StateTable
-    advantage: Table
-    traces: Traces
+    preference: Any
+    v: Any
+    advantage: Any
+    traces: Any
     size: Floats  # one number: the mean square of the TD errors
     actor_step: Rate
     trace_decay: float
@@ -50,11 +50,12 @@ class _ActorCritic(NamedTuple):
             )
             top, total = softmax(self.preference, state, 1.0)
             for other in range(self.preference.options(state)):
-                chance = math.exp(self.preference.value(state, other) - top) / total
+                # With shared weights, the earlier actions' changes may have lifted this one past the top.
+                chance = math.exp(min(self.preference.value(state, other) - top, 0.0)) / total
                 self.preference.adjust(state, other, push * ((other == action) - chance))
 
     def close(self, after: int) -> None:
-        self.traces.size[0] = 0
+        self.traces.clear()
 
 
 @dataclass(frozen=True)
@@ -69,16 +70,29 @@ class ActorCritic(Agent):
     trace_decay: float = 0.5
     rate_step: float | None = None
     temperature: ClassVar[float] = 1.0
+    holds: ClassVar[tuple[str, ...]] = ANY_VALUES
+
+    def _parts(self, setup: Setup) -> tuple[Any, Any, Any]:
+        preference, advantage = (
+            self._values(setup, name, initial=0.0) for name in ("preference", "advantage")
+        )
+        return preference, self._values(setup, "v", by_action=False), advantage
+
+    def learned(self, setup: Setup) -> tuple[Any, Any]:
+        preference, v, advantage = self._parts(setup)
+        return Sum(v, advantage), preference
 
     def build(self, setup: Setup) -> _ActorCritic:
-        store = setup.store
-        preference, advantage = (
-            Table(store.first, store.per("row", name)) for name in ("preference", "advantage")
-        )
-        v = StateTable(store.per("state", "v", np.float64, self._initial(setup)))
+        store, (preference, v, advantage) = setup.store, self._parts(setup)
         settings = rate_of(self.actor_step, "actor_step", math.inf), self._number("trace_decay", 0, 1)
         return _ActorCritic(
-            self._basics(setup), preference, v, advantage, Traces.of(setup), store.fixed("size", 1), *settings
+            self._basics(setup),
+            preference,
+            v,
+            advantage,
+            traces_for(setup, v),
+            store.fixed("size", 1),
+            *settings,
         )
 
     def action_values(self, setup: Setup) -> Floats:

@@ -15,6 +15,7 @@ import numpy as np
 from farsighted._core.arrays import Floats, Indices, signed, unsigned
 from farsighted._core.jit import inlined
 from farsighted._core.stream import uniform
+from farsighted.agents.guide import FREE
 from farsighted.agents.schedules import Rate, current
 from farsighted.represent.table import TIED
 
@@ -34,6 +35,7 @@ class Basics(NamedTuple):
     temperature: Rate
     bonus: float
     rate_step: float  # 0 unless the objective is average reward
+    guide: Any
 
 
 @inlined
@@ -140,8 +142,12 @@ def _exploration(basics: Basics, state: int) -> tuple[float, float]:
 
 @inlined
 def choose(basics: Basics, values: Any, state: int) -> int:
-    """At random with probability epsilon; otherwise by softmax, by optimism, or greedily."""
+    """As advised, if it is; else at random with probability epsilon; otherwise by softmax, by optimism, or greedily."""
     epsilon, temperature = _exploration(basics, state)
+    steps, visits = basics.numbers[STEPS], basics.visits[unsigned(state)]
+    advised = basics.guide.steer(values, state, basics.stream, steps, visits, epsilon)
+    if advised != FREE:
+        return advised
     u = uniform(basics.stream)
     if u < epsilon:
         return min(signed(u / epsilon * values.options(state)), values.options(state) - 1)

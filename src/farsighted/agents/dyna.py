@@ -88,13 +88,14 @@ class DynaQ(ValueAgent):
     planning: int = 10
     memory: float = math.inf
     models: ClassVar[bool] = True
+    holds: ClassVar[tuple[str, ...]] = ("table", "boxes")
 
     def build(self, setup: Setup) -> _Dyna:
         store = setup.store
         states, actions = (store.per("row", name, np.uint32) for name in ("known state", "known action"))
         parts = (
             self._basics(setup),
-            self._table(setup),
+            self._values(setup),
             Experience.of(store),
             store.fixed("known", 1, np.int64),
         )

@@ -1,7 +1,7 @@
 """Monte Carlo: wait for the end of the episode, and learn from the return that really followed."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from farsighted.agents.basics import (
     row_of,
 )
 from farsighted.agents.schedules import Decay, Schedule, current
-from farsighted.represent.table import Table
 
 _LONGEST = 100_000  # steps; a longer episode is taken in parts, each ending on the present estimate
 _STRETCH = 20  # the same for average reward, where a return gains only noise by going on
@@ -40,6 +39,10 @@ class Episode(NamedTuple):
     @classmethod
     def of(cls, setup: Setup, first_visit: bool, by_action: bool) -> "Episode":
         store, length = setup.store, _STRETCH if setup.objective.average else _LONGEST
+        if (
+            not setup.tabular
+        ):  # its states must still be in the ring, which each lane's steps and starts go into
+            length = min(length, setup.compact.ring // (2 * setup.lanes) - 2)
         size = store.fixed(setup.own("episode size"), 1, np.int64)
         state, action = (
             store.fixed(setup.own(f"episode {name}"), length, np.int64) for name in ("state", "action")
@@ -94,7 +97,7 @@ def settle(basics: Basics, episode: Episode, values: Any, later: float) -> None:
 @methods
 class _MonteCarlo(NamedTuple):
     basics: Basics
-    q: Table
+    q: Any
     episode: Episode
 
     def act(self, state: int) -> int:
@@ -117,6 +120,9 @@ class MonteCarlo(ValueAgent):
     step_size: Schedule = Decay(power=0.8)
     _: KW_ONLY
     first_visit: bool = False
+    recalls: ClassVar[bool] = True
 
     def build(self, setup: Setup) -> _MonteCarlo:
-        return _MonteCarlo(self._basics(setup), self._table(setup), Episode.of(setup, self.first_visit, True))
+        return _MonteCarlo(
+            self._basics(setup), self._values(setup), Episode.of(setup, self.first_visit, True)
+        )

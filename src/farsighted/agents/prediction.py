@@ -3,17 +3,15 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, NamedTuple
 
-import numpy as np
-
 from farsighted._core.arrays import Floats
 from farsighted._core.jit import inlined, methods
 from farsighted._core.stream import uniform
-from farsighted.agents.agent import Agent, Setup
+from farsighted.agents.agent import ANY_VALUES, Agent, Setup
 from farsighted.agents.basics import Basics, follow_rate, state_step_size, td_error
 from farsighted.agents.monte_carlo import Episode, remember, settle
 from farsighted.agents.schedules import Decay, Schedule
-from farsighted.agents.traces import Traces, credit
-from farsighted.represent.table import StateTable, Table
+from farsighted.agents.traces import traces_for
+from farsighted.represent.table import Table
 
 
 @inlined
@@ -27,13 +25,13 @@ def _follow(policy: Table, state: int, u: float) -> int:
 
 @inlined
 def criticise(
-    basics: Basics, v: StateTable, traces: Traces, decay: float, state: int, reward: float, after: int,
+    basics: Basics, v: Any, traces: Any, decay: float, state: int, reward: float, after: int,
     discount: float, time: float,
 ) -> float:  # fmt: skip
     """TD(lambda) (Sutton 1988) on state values. Returns the TD error."""
     size = state_step_size(basics, state)
     error = td_error(basics, reward, time, discount * v.value(after, 0), v.value(state, 0))
-    credit(traces, v, state, 0, size, error, discount * decay)
+    traces.credit(v, state, 0, size, error, discount * decay)
     follow_rate(basics, size * error)
     return error
 
@@ -48,11 +46,14 @@ class Predictor(Agent):
     _: KW_ONLY
     rate_step: float | None = None
     predicts: ClassVar[bool] = True
+    holds: ClassVar[tuple[str, ...]] = ANY_VALUES
 
-    def _parts(self, setup: Setup) -> tuple[Basics, Table, StateTable]:
-        store = setup.store
-        v = StateTable(store.per("state", "v", np.float64, self._initial(setup)))
-        return self._basics(setup), Table(store.first, store.per("row", "policy")), v
+    def _parts(self, setup: Setup) -> tuple[Basics, Table, Any]:
+        policy = Table(setup.store.first, setup.store.per("row", "policy"))
+        return self._basics(setup), policy, self._values(setup, "v", by_action=False)
+
+    def learned(self, setup: Setup) -> tuple[Any, Any]:
+        return self._parts(setup)[2], None
 
     def preferences(self, setup: Setup) -> Floats:
         return setup.store.used("policy")
@@ -62,8 +63,8 @@ class Predictor(Agent):
 class _TD(NamedTuple):
     basics: Basics
     policy: Table
-    v: StateTable
-    traces: Traces
+    v: Any
+    traces: Any
     trace_decay: float
 
     def act(self, state: int) -> int:
@@ -75,7 +76,7 @@ class _TD(NamedTuple):
         criticise(self.basics, self.v, self.traces, self.trace_decay, state, reward, after, discount, time)
 
     def close(self, after: int) -> None:
-        self.traces.size[0] = 0
+        self.traces.clear()
 
 
 @dataclass(frozen=True)
@@ -86,14 +87,15 @@ class TD(Predictor):
     trace_decay: float = 0.5  # lambda
 
     def build(self, setup: Setup) -> _TD:
-        return _TD(*self._parts(setup), Traces.of(setup), self._number("trace_decay", 0, 1))
+        parts = self._parts(setup)
+        return _TD(*parts, traces_for(setup, parts[2]), self._number("trace_decay", 0, 1))
 
 
 @methods
 class _MonteCarloPrediction(NamedTuple):
     basics: Basics
     policy: Table
-    v: StateTable
+    v: Any
     episode: Episode
 
     def act(self, state: int) -> int:
@@ -116,6 +118,7 @@ class MonteCarloPrediction(Predictor):
     step_size: Schedule = Decay(power=1.0)
     _: KW_ONLY
     first_visit: bool = True
+    recalls: ClassVar[bool] = True
 
     def build(self, setup: Setup) -> _MonteCarloPrediction:
         return _MonteCarloPrediction(*self._parts(setup), Episode.of(setup, self.first_visit, False))

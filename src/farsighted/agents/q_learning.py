@@ -10,7 +10,7 @@ from farsighted._core.jit import inlined, methods
 from farsighted._core.stream import uniform
 from farsighted.agents.agent import Setup, ValueAgent
 from farsighted.agents.basics import Basics, best, choose, expected, follow_rate, greedy, step_size, td_error
-from farsighted.represent.table import Mean, Ranked, Table
+from farsighted.represent.table import Mean, Ranked, rank
 
 
 @inlined
@@ -26,7 +26,7 @@ def move_toward(
 @methods
 class _QLearning(NamedTuple):
     basics: Basics
-    q: Ranked
+    q: Any
 
     def act(self, state: int) -> int:
         return choose(self.basics, self.q, state)
@@ -45,17 +45,25 @@ class QLearning(ValueAgent):
     """Q-learning (Watkins 1989): move Q(state, action) toward the best one-step lookahead."""
 
     def build(self, setup: Setup) -> _QLearning:
+        if not setup.tabular:
+            return _QLearning(self._basics(setup), self._values(setup))
         top, second = (
             setup.store.per("state", name, np.float64, self._initial(setup)) for name in ("top", "second")
         )
         leaders = top, second, setup.store.per("state", "best", np.uint32)
-        return _QLearning(self._basics(setup), Ranked(self._table(setup), *leaders))
+        return _QLearning(self._basics(setup), Ranked(self._values(setup), *leaders))
+
+    def start_from(self, setup: Setup, state: int, values: Floats) -> None:
+        super().start_from(setup, state, values)
+        arrays, q = setup.store.arrays, self._values(setup)
+        arrays["top"][state], pick, arrays["second"][state] = rank(q, state)
+        arrays["best"][state] = pick + 1
 
 
 @methods
 class _ExpectedSarsa(NamedTuple):
     basics: Basics
-    q: Table
+    q: Any
 
     def act(self, state: int) -> int:
         return choose(self.basics, self.q, state)
@@ -76,7 +84,7 @@ class ExpectedSarsa(ValueAgent):
     """Expected Sarsa (van Seijen et al. 2009): look ahead to the mean value under the exploring policy."""
 
     def build(self, setup: Setup) -> _ExpectedSarsa:
-        return _ExpectedSarsa(self._basics(setup), self._table(setup))
+        return _ExpectedSarsa(self._basics(setup), self._values(setup))
 
 
 @methods
@@ -109,7 +117,11 @@ class DoubleQLearning(ValueAgent):
     """Double Q-learning (van Hasselt 2010): one table picks the next action and the other values it."""
 
     def build(self, setup: Setup) -> _DoubleQLearning:
-        return _DoubleQLearning(self._basics(setup), Mean(self._table(setup), self._table(setup, "other")))
+        return _DoubleQLearning(self._basics(setup), Mean(self._values(setup), self._values(setup, "other")))
+
+    def learned(self, setup: Setup) -> tuple[Any, Any]:
+        both = Mean(self._values(setup), self._values(setup, "other"))
+        return both, both
 
     def action_values(self, setup: Setup) -> Floats:
         return (setup.store.used("q") + setup.store.used("other")) / 2

@@ -8,15 +8,14 @@ import numpy as np
 from farsighted._core.jit import methods
 from farsighted.agents.agent import Setup, ValueAgent
 from farsighted.agents.basics import Basics, best, commit, committed, follow_rate, step_size, td_error
-from farsighted.agents.traces import Traces, credit
-from farsighted.represent.table import Table
+from farsighted.agents.traces import traces_for
 
 
 @methods
 class _Sarsa(NamedTuple):
     basics: Basics
-    q: Table
-    traces: Traces
+    q: Any
+    traces: Any
     promise: Any
     trace_decay: float
     off_policy: bool
@@ -36,11 +35,12 @@ class _Sarsa(NamedTuple):
                 later, fade = best(self.q, after), 0.0
         size = step_size(self.basics, state, action)
         error = td_error(self.basics, reward, time, discount * later, self.q.value(state, action))
-        credit(self.traces, self.q, state, action, size, error, fade)
+        self.traces.credit(self.q, state, action, size, error, fade)
         follow_rate(self.basics, size * error)
 
     def close(self, after: int) -> None:
-        self.traces.size[0] = self.promise[0] = 0
+        self.traces.clear()
+        self.promise[0] = 0
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,8 @@ class Sarsa(ValueAgent):
 
     def build(self, setup: Setup) -> _Sarsa:
         promise = setup.store.fixed(setup.own("promise"), 2, np.int64)
-        parts = self._basics(setup), self._table(setup), Traces.of(setup), promise
+        q = self._values(setup)
+        parts = self._basics(setup), q, traces_for(setup, q), promise
         return _Sarsa(*parts, self._number("trace_decay", 0, 1), self._off_policy)
 
 

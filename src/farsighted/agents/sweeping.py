@@ -116,7 +116,7 @@ class PrioritizedSweeping(Agent):
         parts = Experience.of(store), store.per("state", "worth", np.float64, self._initial(setup)), queue
         return _Sweeping(
             self._basics(setup),
-            self._table(setup),
+            self._values(setup),
             *parts,
             int(self._number("planning", 0, 1e6)),
             self._number("threshold"),

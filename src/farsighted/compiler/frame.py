@@ -15,7 +15,7 @@ MAX_PARAMETERS = 2_000
 DATA = PARAMETERS + MAX_PARAMETERS
 
 # The entry points, and what they return.
-TERMINAL, ACTIONS, STEP = range(3)
+TERMINAL, ACTIONS, STEP, SENSE = range(4)
 DONE, DECLINED, DROPPED = range(3)  # DECLINED: Python would raise, or give what the machine cannot
 
 # The services, beyond the laws of `problem.laws`. Each returns at most FAILED + DROPPED if it fails.

@@ -58,8 +58,13 @@ class Program:
     def __init__(
         self, problem: Problem, states: Iterable[Any], actions: Iterable[Any], *, sampling: bool = False,
         goal: Callable[[Any], bool] | None = None, only_goal: bool = False,
+        sense: Callable[[Any], list[float]] | None = None,
     ) -> None:  # fmt: skip
-        """Draws are followed down every branch, unless `sampling`. States that pass `goal` count as terminal."""
+        """Draws are followed down every branch, unless `sampling`. States that pass `goal` count as terminal.
+
+        `sense` gives a state's features, for an entry of its own.
+        """
+        self._sense = sense
         self._problem, self._goal, self._only_goal = problem, goal, only_goal
         self._rng = static(sampling_service.Sampling() if sampling else service.Branching())
         self._serve = sampling_service.serve if sampling else service.serve
@@ -179,6 +184,8 @@ class Program:
             (frame.STEP, "step", self._give_outcome),
             (frame.TERMINAL, "terminal", lambda t, value: t.store(t.truth(value), INT, str(frame.RESULT))),
         ]
+        if self._sense is not None:
+            entries.append((frame.SENSE, "features", self._give_features))
         for entry, name, give in entries:
             with (
                 t.code.inside(t.code.add(Nest(f"if entry == {entry}:"))),
@@ -187,7 +194,7 @@ class Program:
             ):
                 t.scope, args = {}, [t.load(self.state, str(frame.STATE + 1))]
                 args += [t.load(self.action, str(frame.ACTION)), self._rng] if entry == frame.STEP else []
-                method = static(getattr(self._problem, name))
+                method = static(self._sense if entry == frame.SENSE else getattr(self._problem, name))
                 if entry == frame.TERMINAL and self._goal is not None:
                     method, args = (
                         static(library.ends),
@@ -211,6 +218,9 @@ class Program:
             listed = t.array_of(list, [])
             t.iterate(actions, lambda action: t.append(listed, self._fitted(t, action, "action")))
         t.code.add(f"I[{frame.RESULT}] = {listed.code}")
+
+    def _give_features(self, t: Translator, features: Value) -> None:
+        t.code.add(f"I[{frame.RESULT}] = {features.code}")
 
     def _give_outcome(self, t: Translator, outcome: Value) -> None:
         if not (

@@ -20,9 +20,9 @@ def explore(
     problem: Problem, max_states: int | None, compile: bool | None, progress: Callable[[int], None]
 ) -> Found:
     """With `compile` true, code that cannot be compiled raises `Unsupported`."""
-    if compile is None and getattr(problem, "_plain", False):
-        compile = False
     dynamics = Dynamics(problem)
+    if compile is None and dynamics.plain:
+        compile = False
     plain, began = PlainExplorer(dynamics, Limits(dynamics, max_states)), time.perf_counter()
 
     def finishes(seconds: float) -> bool:

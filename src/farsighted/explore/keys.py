@@ -168,31 +168,33 @@ class Decoded(Sequence[Any]):
             return [self[i] for i in chosen]
         columns = iter(self.keys.slots(chosen.start, chosen.stop).T)
         tags = next(columns) if self._tagged else np.zeros(0)
-        found = self._decode(self._kind, columns, len(chosen))
+        found = decoded(self._kind, self._labels, columns, len(chosen))
         for i in np.flatnonzero(tags).tolist():
             found[i] = self._labels[tags[i] - 1]
         return found
 
-    def _decode(self, kind: Any, columns: Iterator[Any], count: int) -> list[Any]:
-        if isinstance(kind, Record):
-            rows = (
-                zip(*(self._decode(item, columns, count) for item in kind.items), strict=True)
-                if kind.items
-                else [()] * count
+
+def decoded(kind: Any, labels: list[Any], columns: Iterator[Any], count: int) -> list[Any]:
+    """`count` labels of one kind, from a column of words for each slot."""
+    if isinstance(kind, Record):
+        rows = (
+            zip(*(decoded(item, labels, columns, count) for item in kind.items), strict=True)
+            if kind.items
+            else [()] * count
+        )
+        if issubclass(kind.cls, tuple):
+            return (
+                list(rows)
+                if kind.cls is tuple
+                else list(map(tuple.__new__, itertools.repeat(kind.cls), rows))
             )
-            if issubclass(kind.cls, tuple):
-                return (
-                    list(rows)
-                    if kind.cls is tuple
-                    else list(map(tuple.__new__, itertools.repeat(kind.cls), rows))
-                )
-            return [kind.cls(**dict(zip(field_names(kind.cls) or (), row, strict=True))) for row in rows]
-        column = np.ascontiguousarray(next(columns))
-        if kind.name == "label":
-            return [self._labels[i] for i in column.tolist()]
-        return (
-            column.view(np.float64) if is_float(kind.name) else column != 0 if kind.name == "bool" else column
-        ).tolist()
+        return [kind.cls(**dict(zip(field_names(kind.cls) or (), row, strict=True))) for row in rows]
+    column = np.ascontiguousarray(next(columns))
+    if kind.name == "label":
+        return [labels[i] for i in column.tolist()]
+    return (
+        column.view(np.float64) if is_float(kind.name) else column != 0 if kind.name == "bool" else column
+    ).tolist()
 
 
 class KeyLabels(Labels):

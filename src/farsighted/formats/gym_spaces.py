@@ -1,9 +1,7 @@
 """What a Gymnasium agent sees of a state: its number in a list of all states, or the numbers that it holds."""
 
-import dataclasses
-import enum
-from collections.abc import Callable, Iterable, Iterator
-from numbers import Real
+from collections.abc import Callable, Iterable
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,11 +9,11 @@ from gymnasium import spaces
 
 from farsighted._core.errors import ModelError
 from farsighted.model.labels import Labels
-from farsighted.problem.sampler import Sampler
+from farsighted.problem.parts import flat, wander
 from farsighted.problem.task import Task
 
 _LARGEST = float(np.finfo(np.float32).max)  # Gymnasium warns of infinite bounds
-_SURVEY, _SURVEY_EPISODE = 5_000, 500  # steps
+_SURVEY = 5_000  # steps
 
 
 class Numbered:
@@ -64,34 +62,11 @@ class Measured:
         return np.clip([*numbers, *[step] * self._timed], -_LARGEST, _LARGEST).astype(np.float32)
 
     def _parts(self, state: Any) -> list[Any]:
-        return list(_flat(self._features(state) if self._features else state))
-
-
-def _flat(thing: Any) -> Iterator[Any]:
-    """Floats, and whatever is neither a number nor made of parts."""
-    if isinstance(thing, Real | np.bool_):
-        yield float(thing)
-    elif isinstance(thing, enum.Enum):
-        yield float(list(type(thing)).index(thing))
-    elif isinstance(thing, tuple | list | np.ndarray):
-        for part in thing:
-            yield from _flat(part)
-    elif dataclasses.is_dataclass(thing):
-        yield from _flat([getattr(thing, field.name) for field in dataclasses.fields(thing)])
-    else:
-        yield thing
+        return flat(self._features(state) if self._features else state)
 
 
 def survey(task: Task) -> tuple[list[Any], Iterable[Any]]:
-    """Some states and actions, met by acting at random. The seed is fixed, so that every export agrees."""
-    rng, states, actions = Sampler(0), [], {}
-    state = task.start(rng)
-    for step in range(1, _SURVEY + 1):
-        if step % _SURVEY_EPISODE == 0 or task.ended(state):
-            state = task.start(rng)
-            continue
-        allowed = task.actions(state)
-        states.append(state)
-        actions.update(dict.fromkeys(allowed))
-        state = task.step(state, rng.choice(allowed), rng)[0]
-    return states or [state], actions
+    """Some states and actions, met by acting at random. Every export meets the same."""
+    met = list(islice(wander(task), _SURVEY))
+    actions = dict.fromkeys(action for _, allowed in met for action in allowed)
+    return [state for state, allowed in met if allowed] or [met[-1][0]], actions

@@ -12,23 +12,15 @@ from gymnasium.vector import VectorEnv
 
 from farsighted._core.errors import ModelError
 from farsighted.interact import loop
+from farsighted.interact.compact import CompactSession, Recent
 from farsighted.interact.session import Session, Territory
-from farsighted.interact.world import Met, World, as_label, missed_goal, never_ending
+from farsighted.interact.spaces import is_continuous
+from farsighted.interact.world import Met, World, missed_goal, never_ending
 from farsighted.problem.dynamics import MAX_ACTIONS, MAX_REWARD
+from farsighted.problem.parts import as_label
 
 _HASHABLE, _NUMBERS = (int, np.int64), (int, float)
 _REPLAYED = 1_000_000  # steps of one episode that a checkpoint can hold
-
-
-def _check_countable(space: Any) -> None:
-    if isinstance(space, spaces.Tuple | spaces.Dict):
-        for part in space.spaces.values() if isinstance(space, spaces.Dict) else space.spaces:
-            _check_countable(part)
-    elif isinstance(space, spaces.Box) and space.dtype.kind == "f":
-        raise ModelError(
-            f"The observations are continuous ({space}), and a table needs states that repeat. "
-            "Round them first, as gymnasium.wrappers.DiscretizeObservation does."
-        )
 
 
 def _actions(space: Any) -> list[Any]:
@@ -70,8 +62,14 @@ class GymWorld(World):
             getattr(env, f"{single}observation_space"),
             getattr(env, f"{single}action_space"),
         )
-        _check_countable(self._space)
-        self._env, self._goal, self._met, self._all = env, goal, Met(session), _actions(self._action_space)
+        self._compact = isinstance(session, CompactSession)
+        if not self._compact and is_continuous(self._space):
+            raise ModelError(
+                f"The observations are continuous ({self._space}), and a table needs states that repeat. "
+                "Leave out values='table', or name boxes, tiles or a network."
+            )
+        self._met: Any = Recent(session) if isinstance(session, CompactSession) else Met(session)
+        self._env, self._goal, self._all = env, goal, _actions(self._action_space)
         self._horizon, self._plain = (
             session.objective.horizon,
             isinstance(self._action_space, spaces.Discrete),
@@ -84,10 +82,11 @@ class GymWorld(World):
 
     def _number(self, observation: Any, info: dict[str, Any], step: int, ended: bool = False) -> int:
         """All observations that end an episode share one state with no action, so that they cannot get a value."""
-        label = as_label(observation)
+        # A representation needs no label, and takes observations that stray outside the space.
+        label = observation if self._compact and self._goal is None else as_label(observation)
         key, mask = label if self._horizon is None else (label, step), info.get("action_mask")
-        state = self._met.numbers.get(key)
-        if state is None and not self._space.contains(observation):
+        state = None if self._compact else self._met.numbers.get(key)
+        if state is None and not (self._compact or self._space.contains(observation)):
             raise ModelError(
                 f"The environment gave the observation {observation!r}, which is outside {self._space}."
             )
@@ -98,13 +97,9 @@ class GymWorld(World):
             return self._met.end()
         if state is not None and self._masks.get(state) == _fingerprint(mask):
             return state
-        actions = self._all
-        if mask is not None:
-            if np.shape(mask) != (len(actions),) or not np.any(mask):
-                raise ModelError(
-                    f"In state {label!r} the action_mask is {mask!r}; it must allow some of {len(actions)} actions."
-                )
-            actions = list(itertools.compress(actions, mask))
+        actions = self._all if mask is None else self._allowed(mask, label)
+        if self._compact:
+            return self._met.add(observation if self._horizon is None else (observation, step), actions)
         if state is None:
             state = self._met.add(key, actions)
         elif actions != self._met.actions[state]:
@@ -113,6 +108,13 @@ class GymWorld(World):
             )
         self._masks[state] = _fingerprint(mask)
         return state
+
+    def _allowed(self, mask: Any, label: Any) -> list[Any]:
+        if np.shape(mask) != (len(self._all),) or not np.any(mask):
+            raise ModelError(
+                f"In state {label!r} the action_mask is {mask!r}; it must allow some of {len(self._all)} actions."
+            )
+        return list(itertools.compress(self._all, mask))
 
     def _reset(self) -> int:
         for _ in range(1_000):
@@ -188,8 +190,15 @@ class GymWorld(World):
     def describe(self, state: int) -> tuple[Any, list[Any]]:
         return self._met.labels[state], self._met.actions[state]
 
-    def first_action(self, label: Any) -> Any:
-        return self._all[0]
+    def actions_of(self, label: Any) -> list[Any]:
+        compact = self.session.setup.compact
+        if compact is None or compact.menus.keys() <= {(), tuple(self._all)}:
+            return self._all
+        if not callable(masker := getattr(self._env.unwrapped, "action_mask", None)):
+            raise ModelError(
+                "This environment masks its actions, so say which are allowed: policy(s, actions=...)."
+            )
+        return self._allowed(masker(label), label)
 
     def progress(self) -> dict[str, Any]:
         if self._seed is not None:
@@ -205,8 +214,10 @@ class GymWorld(World):
         self._met.resume(territory)
         if any(action not in self._all for action in territory.actions):
             raise ModelError("This run was learned on another problem, with other actions.")
+        self._met.replaying = True
         if not progress or not self._replay(progress):
             self.session.give_up()
+        self._met.replaying = False
 
     def _replay(self, progress: dict[str, Any]) -> bool:
         """False if it ends up elsewhere, because the environment has chance or memory of its own."""

@@ -13,7 +13,7 @@ from farsighted._core.jit import inlined
 from farsighted.agents.basics import count
 from farsighted.problem.task import elapse
 
-DONE, RESTART, FULL, DECLINED, UNPREPARED, ENDED = 0, -1, -2, -3, -4, -5  # why the loop returned
+DONE, RESTART, FULL, DECLINED, UNPREPARED, ENDED, UNTAUGHT = range(0, -7, -1)  # why the loop returned
 GOES_ON, CUT_OFF, TERMINATED = range(3)
 STATE, ACTION, LENGTH = range(
     3
@@ -52,7 +52,9 @@ def learn_from(
         discount, span = elapse(wait, discount)
         worth, reward = reward + flow * span, reward + flow * time
     count(learner.basics, state, action, time)
-    learner.observe(state, action, tally.sign * worth, after, 0.0 if ending == TERMINATED else discount, time)
+    discount = 0.0 if ending == TERMINATED else discount
+    worth = learner.basics.guide.shaped(tally.sign * worth, state, after, discount)
+    learner.observe(state, action, worth, after, discount, time)
     tally.totals[REWARD] += reward
     tally.earned[0] += reward
     tally.place[LENGTH] += 1

@@ -4,6 +4,7 @@ import bisect
 import contextlib
 import logging
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from farsighted.interact.translated import Translated
 from farsighted.interact.world import Met, World, different_actions, missed_goal, never_ending
 from farsighted.problem.branches import Continuous, Erratic, Paused
 from farsighted.problem.dynamics import Dynamics, global_streams
+from farsighted.problem.parts import as_label
 from farsighted.problem.problem import Problem
 from farsighted.problem.sampler import Sampler
 
@@ -33,7 +35,7 @@ class ProblemWorld(World):
         super().__init__(session, limit)
         self._dynamics, self._goal, self._met = Dynamics(problem), goal, Met(session)
         self._horizon = session.objective.horizon
-        self._translated: Translated | None = None
+        self._compiled = False
         self._refused = False
         self._uncached = False
         self._stream = session.stream("world stream", session.world_seed)
@@ -86,20 +88,20 @@ class ProblemWorld(World):
         """Choose the language for a job of this size."""
         if not self._listed:
             self._list_starts()
-        if compile is None and getattr(self._dynamics.problem, "_plain", False):
+        if compile is None and self._dynamics.plain:
             compile = False
-        if compile is False or self._refused or self._translated:
+        if compile is False or self._refused or self._compiled:
             return self._to_python() if compile is False else None
+
+        def wanted(cached: bool) -> bool:
+            self._uncached = not cached  # finding that out is too slow to do at every slice
+            return bool(compile) or steps >= WORTH_COMPILING or cached
+
         try:
             if self._horizon:
                 raise Unsupported("its horizon")
             if compile or steps >= (WORTH_COMPILING if self._uncached else WORTH_COMPILING / 20):
-                labels = self._met.labels or [self._dynamics.start(Sampler(0))]
-                translated = Translated(self.session, self._dynamics.problem, self._goal, labels)
-                if compile or steps >= WORTH_COMPILING or translated.cached:
-                    translated.take_over(self._met.labels, self._stream, self._starts)
-                    self._translated = translated
-                self._uncached = not translated.cached  # finding that out is too slow to do at every slice
+                self._translate(wanted)
         except Unsupported as reason:
             if compile:
                 raise Error(f"{refusal(self._dynamics.problem, reason)}.") from None
@@ -112,33 +114,44 @@ class ProblemWorld(World):
                 f"farsighted: {refusal(self._dynamics.problem, reason)}, so it runs in plain Python."
             )
 
+    def _translate(self, wanted: Callable[[bool], bool]) -> None:
+        """Go over to machine code if that is `wanted`, given whether it is cached."""
+        labels = self._met.labels or [self._dynamics.start(Sampler(0))]
+        self._translated = Translated(self.session, self._dynamics.problem, self._goal, labels)
+        if wanted(self._translated.cached):
+            self._translated.take_over(self._met.labels, self._stream, self._starts)
+            self._compiled = True
+
     def _to_python(self) -> None:
-        if self._translated is not None:
-            self._met.resume(self._translated.territory())
-            self._translated, self._rng.words = None, self._stream
+        if self._compiled:
+            self._met.resume(self.territory())
+            self._compiled, self._rng.words = False, self._stream
 
     def play(self, steps: int, episodes: float) -> None:
-        session, translated = self.session, self._translated
-        if translated is None:
-            return self._play_in_python(steps, episodes)
+        if not self._compiled:
+            self._play_in_python(steps, episodes)
+        elif not self._play_compiled(steps, episodes):
+            self._to_python()
+            state = self.session.lanes[0][1].place[loop.STATE]
+            where = f"state {self._met.labels[state]!r:.100}" if state >= 0 else "a start state"
+            self._play_in_python(1, episodes)  # if Python raises, that is the answer
+            self._refuse(Unsupported(f"what happens in {where}, where a number outgrows the machine's"), True)
+
+    def _play_compiled(self, steps: int, episodes: float) -> bool:
+        """False if the next step is one that only Python can take."""
+        session, translated, known = self.session, self._translated, self.session.store.size("state")
         try:
             status = translated.play(lambda dynamics: self._interact(dynamics, steps, episodes))
             if status == loop.RESTART:
-                status = translated.begin_in(label := self._draw_start())
+                status = translated.begin_in(self._draw_start())
+                if status == loop.DECLINED:  # Python will draw it again
+                    self._start_rng.words = self._start_stream
                 self._start_stream[:] = self._start_rng.words
         finally:
             self._stream[:] = translated.stream
-        if status == loop.DECLINED:
-            self._to_python()
-            place = session.lanes[0][1].place
-            if place[loop.STATE] < 0:
-                place[loop.STATE] = self._number(label)
-            stuck = self._met.labels[place[loop.STATE]]
-            self._play_in_python(1, episodes)  # if Python raises, that is the answer
-            self._refuse(
-                Unsupported(f"what happens in state {stuck!r:.100}, where a number outgrows the machine's"),
-                True,
-            )
+        for state in range(known, session.store.size("state")) if session.prior else ():
+            session.teach(state, *self.describe(state))
+        return status != loop.DECLINED
 
     def _play_in_python(self, steps: int, episodes: float) -> None:
         session, met, dynamics, rng = self.session, self._met, self._dynamics, self._rng
@@ -200,14 +213,24 @@ class ProblemWorld(World):
         return True
 
     def territory(self) -> Territory:
-        return (self._translated or self._met).territory()
+        return (self._translated if self._compiled else self._met).territory()
 
     def describe(self, state: int) -> tuple[Any, list[Any]]:
-        key = self._translated.states[state] if self._translated else self._met.labels[state]
+        key = self._translated.states[state] if self._compiled else self._met.labels[state]
         return key, self._actions(key)
 
-    def first_action(self, label: Any) -> Any:
-        return next(iter(self._actions(self._key(label, 0))), None)
+    def actions_of(self, label: Any) -> list[Any]:
+        if (
+            type(label) in (tuple, list, np.ndarray)
+            and len(label) == len(getattr(self._kind, "_fields", ())) > 0
+        ):
+            label = self._kind._make(as_label(label))
+        return self._actions(self._key(label, 0))
+
+    @cached_property
+    def _kind(self) -> Any:
+        """The class of the states: a plain tuple may stand for a named one."""
+        return type(self._dynamics.start(Sampler(0)))
 
     def resume(self, territory: Territory, progress: dict[str, Any]) -> None:
         """A spread of the states must still have the same actions."""

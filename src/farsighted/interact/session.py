@@ -1,5 +1,6 @@
 """A learner at work: its memory, the states that it has met, and the record of how it has done."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, cast
@@ -7,11 +8,14 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from farsighted._core.arrays import Floats, Indices
-from farsighted._core.errors import ModelError
+from farsighted._core.errors import Diverged, ModelError
 from farsighted._core.jit import specialised
 from farsighted._core.stream import seeded
 from farsighted.agents.agent import Agent, Setup
 from farsighted.agents.basics import ELAPSED, STEPS, TRIED
+from farsighted.agents.guide import Guide, Unguided
+from farsighted.agents.prior import Prior
+from farsighted.agents.schedules import Decay, Linear, rate_of
 from farsighted.interact import loop
 from farsighted.interact.loop import Tally
 from farsighted.model.labels import Labels
@@ -26,6 +30,7 @@ _MARKS = (100, 125, 160, 200, 250, 320, 400, 500, 640, 800)
 _SMALL = 200_000  # rows: for more, the curve keeps no counts, and so has no regret until its last point
 NEVER = 2**62  # as a count of steps or states
 _ENTRIES_AHEAD = 1 << 16
+_TRUST = {True: Decay(1, 1, 20), False: Linear(1, 0, 10_000)}  # in a prior, by whether visits are counted
 
 
 class Territory(NamedTuple):
@@ -48,11 +53,13 @@ class Point(NamedTuple):
 
 
 class Session:
-    def __init__(self, agent: Agent, objective: Objective, seed: Any, planner: Any) -> None:
-        self.agent, self.objective, self.store = agent, objective, Store()
-        self.setup = Setup(self.store, objective, planner)
+    def __init__(
+        self, agent: Agent, objective: Objective, seed: Any, planner: Any, prior: Prior | None = None
+    ) -> None:
+        self.agent, self.objective, self.store, self.prior = agent, objective, Store(), prior
         sequence = np.random.SeedSequence(seed)
         self.seed = int(cast(int, sequence.entropy))
+        self.setup = Setup(self.store, objective, planner, self.seed)
         own, self.world_seed, self.start_seed = sequence.spawn(3)
         self.store.fixed("stream", 4, np.int64)[:] = seeded(own)
         self.points: list[Point] = []
@@ -67,8 +74,8 @@ class Session:
         store, objective = self.store, self.objective
         totals = store.fixed("totals", 2)
         lengths, returns = (store.fixed(name, EPISODES_KEPT) for name in ("lengths", "returns"))
-        built = []
-        for lane in range(lanes or len(self.lanes)):
+        built, self.setup = [], self.setup._replace(guide=self._guide(), lanes=lanes or len(self.lanes))
+        for lane in range(self.setup.lanes):
             setup = self.setup._replace(lane=lane)
             if setup.own("place") not in store.arrays:
                 store.fixed(setup.own("place"), 3, np.int64)[: loop.LENGTH] = -1
@@ -77,7 +84,61 @@ class Session:
             built.append((self.agent.build(setup), tally))
         self.lanes[:] = built  # in place, since loops hold the list
 
-    def restore(self, arrays: dict[str, Any]) -> None:
+    @property
+    def shaping(self) -> str | None:
+        """Which part of the prior is the potential."""
+        return "potential" if self.prior is not None and self.prior.potential is not None else None
+
+    def _guide(self) -> Any:
+        store, prior = self.store, self.prior
+        if prior is None and self.setup.compact is None:
+            return Unguided()
+        advised = store.per("row", "advised", np.uint8) if prior and prior.advises else np.zeros(0, np.uint8)
+        potential = store.per("state", "potential") if self.shaping else np.zeros(0)
+        trust = prior.trust if prior and prior.trust is not None else _TRUST[self.setup.tabular]
+        rate = rate_of(trust, "trust", 1)
+        if rate.by_visits and not self.setup.tabular:
+            raise ModelError(
+                "trust: this representation keeps no count of visits, so give the Decay per='step'."
+            )
+        return Guide(store.first, advised, potential, rate, store.fixed("largest", 1))
+
+    def teach(self, state: int, key: Any, actions: list[Any]) -> None:
+        """Note what the prior says of a new state."""
+        if self.prior is not None and actions:
+            label, first = key[0] if self.objective.horizon else key, int(self.store.first[state])
+            if self.prior.advises:
+                self.store.arrays["advised"][first : first + len(actions)] = self.prior.advised(
+                    label, actions
+                )
+            self._teach_values(state, label, actions)
+
+    def _shape(self, state: int, label: Any) -> float:
+        if self.prior is None or self.shaping is None:
+            return 0.0
+        potential = self.store.arrays["potential"][state] = self.objective.sign * self.prior.number(
+            self.shaping, label
+        )
+        return potential
+
+    def _teach_values(self, state: int, label: Any, actions: list[Any]) -> None:
+        assert self.prior is not None
+        potential = self._shape(state, label)
+        if self.prior.values is not None:
+            values = self.objective.sign * np.array(self.prior.initial(label, actions)) - potential
+            self.agent.start_from(self.setup, state, values)
+
+    def untried(self, label: Any, actions: list[Any]) -> Any:
+        """What the policy does where nothing was tried: the first action advised, or else the first of all."""
+        advised = self.prior.advised(label, actions) if actions and self.prior and self.prior.advises else ()
+        return next(itertools.chain(itertools.compress(actions, advised), actions), None)
+
+    def arrays(self) -> dict[str, Any]:
+        """Views of all that must be saved."""
+        arrays = {name: self.store.used(name) for name in self.store.arrays}
+        return arrays | {name: arrays[name][: self.episodes] for name in ("lengths", "returns")}
+
+    def restore(self, arrays: dict[str, Any], territory: Territory) -> None:
         """Take copies of saved arrays, which must be those that this agent keeps."""
         self.rebuild(sum(name.startswith("place.") for name in arrays))
         self.store.restore(arrays)
@@ -142,7 +203,8 @@ class Session:
         assert self.policy_for is not None
         chances = self.store.arrays["policy"][slice(*self.store.first[state : state + 2])]
         if len(chances):
-            chances[:] = self.policy_for(state)
+            given = self.policy_for(state)
+            chances[:], chances[: len(given)] = 0, given
         return chances
 
     def between_steps(self) -> int:
@@ -171,17 +233,25 @@ class Session:
         if not all(
             np.isfinite(self.store.used(name)).all() for name in ("q", "v", "numbers") if name in arrays
         ):
-            raise ModelError("The values have grown beyond all bounds. Try a smaller step size.")
+            raise Diverged("The values have grown beyond all bounds. Try a smaller step size.")
         if self.steps >= 100_000 and np.count_nonzero(self.store.used("visits")) > 0.98 * self.steps:
             raise ModelError(
                 f"Of {self.steps:,} steps, nearly all were in a new state ({states:,} in all), so a table learns "
-                "nothing. Round any continuous part of the state, and leave out what does not matter."
+                "nothing. Use a learner that generalises, such as FittedQ, or round the state and leave out what "
+                "does not matter."
             )
 
     def now(self, with_tries: bool = True) -> Point:
+        learned = self.store.used("v") + self.potentials() if self.agent.predicts else self.choices()
+        return self._point(learned, self.store.used("tries").copy() if with_tries else None)
+
+    def potentials(self) -> Floats:
+        """What shaping has taken from each state's values."""
+        shaped, states = self.store.arrays.get("potential"), self.store.size("state")
+        return np.zeros(states) if shaped is None else shaped[:states]
+
+    def _point(self, learned: Any, tries: Floats | None) -> Point:
         store, totals = self.store, self.store.arrays["totals"]
-        learned = store.used("v").copy() if self.agent.predicts else self.choices()
-        tries = store.used("tries").copy() if with_tries else None
         return Point(
             self.steps,
             self.episodes,
@@ -192,9 +262,12 @@ class Session:
         )
 
     def choices(self) -> Any:
-        """Each state's best action among those tried; the first, if none was."""
+        """Each state's best action among those tried; if none was, as `untried` would choose."""
         first, tried = self.store.used("first"), np.flatnonzero(self.store.used("tries") > 0)
         choice = np.zeros(len(first) - 1, np.min_scalar_type(np.diff(first).max(initial=0)))
+        advised = np.flatnonzero(self.store.arrays.get("advised", ())[: first[-1]])
+        states, earliest = np.unique(np.searchsorted(first, advised.astype(first.dtype), "right") - 1, True)
+        choice[states] = advised[earliest] - first[states]
         if len(tried):  # only those are looked at, so that a large table costs little early in a run
             owner = np.searchsorted(first, tried.astype(first.dtype), "right") - 1
             scores = self.agent.preferences(self.setup)[tried]

@@ -74,6 +74,8 @@ class TableWorld(World):
         if store.size("state") == 0:
             session.reserve(model.n_states, int(first[-1]))
             store.first[: len(first)], store.counts[0] = first, model.n_states
+            for state in np.flatnonzero(~ends).tolist() if session.prior else ():
+                session.teach(state, *self.describe(state))
         elif not np.array_equal(store.used("first"), first):
             raise ModelError("This run was learned on another problem, with other states or actions.")
         begins = np.flatnonzero((model.start > 0) & ~ends)
@@ -114,8 +116,8 @@ class TableWorld(World):
         model = self._model
         return model.states[state], [model.action_of(row, state) for row in model.rows_of(state)]
 
-    def first_action(self, label: Any) -> Any:
-        return self._model.allowed_actions(label)[0]
+    def actions_of(self, label: Any) -> list[Any]:
+        return self._model.allowed_actions(label)
 
     def resume(self, territory: Territory, progress: dict[str, Any]) -> None:
         if not np.array_equal(territory.row_action, self.territory().row_action):

@@ -1,6 +1,7 @@
 """A translated `Problem` as the dynamics of the compiled loop. States are numbered as they are met."""
 
 import contextlib
+import struct
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -15,11 +16,13 @@ from farsighted.compiler.program import Program
 from farsighted.explore import expand
 from farsighted.explore.keys import Decoded, KeyLabels, Keys, Table, look_up, number
 from farsighted.interact import loop
-from farsighted.interact.session import Session, Territory
+from farsighted.interact.session import NEVER, Session, Territory
 from farsighted.interact.tables import Starts, draw_start
 from farsighted.model.labels import Labels
 from farsighted.problem.dynamics import MAX_REWARD
 from farsighted.problem.problem import Problem
+
+UNFIT = (TypeError, ValueError, KeyError, OverflowError, AttributeError, struct.error)  # for a label's words
 
 
 @methods
@@ -34,6 +37,7 @@ class _Simulated(NamedTuple):
     first: Indices
     counts: Any
     starts: Starts
+    taught: int  # a state from this number on must be shown to the prior before it is learned from
 
     def begin(self) -> int:
         return (
@@ -48,12 +52,19 @@ class _Simulated(NamedTuple):
             I[unsigned(frame.STATE) + j] = self.table.keys[unsigned(state), j]
         for j in range(unsigned(self.action.shape[1])):
             I[unsigned(frame.ACTION) + j] = self.action[row, j]
-        stream = I[frame.STREAM], I[frame.STREAM + 1], I[frame.STREAM + 2], I[frame.STREAM + 3]
-        failed = call(self.program, I, F, frame.STEP, 0.0, 0.0) != 0 or not abs(F[frame.REWARD]) <= MAX_REWARD
-        after = loop.DECLINED if failed else _meet(self)
+        stream, sound = take_step(self.program, I, F)
+        after = _meet(self) if sound else loop.DECLINED
+        after = after if after < self.taught else loop.UNTAUGHT
         if after < 0:  # so that the step can be taken again
             I[frame.STREAM], I[frame.STREAM + 1], I[frame.STREAM + 2], I[frame.STREAM + 3] = stream
         return after, F[frame.REWARD], F[frame.WAIT], F[frame.FLOW]
+
+
+@inlined
+def take_step(program: int, I: Any, F: Any) -> tuple[Any, bool]:
+    """The random stream as it was before, and whether the step went as it would in Python."""
+    stream = I[frame.STREAM], I[frame.STREAM + 1], I[frame.STREAM + 2], I[frame.STREAM + 3]
+    return stream, call(program, I, F, frame.STEP, 0.0, 0.0) == 0 and abs(F[frame.REWARD]) <= MAX_REWARD
 
 
 @inlined
@@ -129,7 +140,8 @@ class Translated:
             more = np.zeros((store.capacity["row"] - len(self._action), self._action.shape[1]), np.int64)
             self._action = np.concatenate([self._action, more])
         arrays = self._memory, self._memory.view(np.float64), keys.layout, keys.table, self._key, self._action
-        return _Simulated(self._address, *arrays, store.first, store.counts, self._starts)
+        taught = store.size("state") if self._session.prior else NEVER
+        return _Simulated(self._address, *arrays, store.first, store.counts, self._starts, taught)
 
     def _grow(self) -> None:
         self._session.reserve(2, int(self._memory[frame.RESULT]))
@@ -139,7 +151,7 @@ class Translated:
             words = np.array([self._program.state_words(label) for label in labels], np.int64).reshape(
                 -1, self._keys.width
             )
-        except (TypeError, ValueError, KeyError, OverflowError, AttributeError):
+        except UNFIT:
             return loop.DECLINED
         while True:
             done, state = _meet_all(self._dynamics(), words)
@@ -150,7 +162,7 @@ class Translated:
 
     def begin_in(self, label: Any) -> int:
         """Start an episode in a state that Python drew. Returns DONE or DECLINED."""
-        with contextlib.suppress(TypeError, ValueError, KeyError, OverflowError, AttributeError):
+        with contextlib.suppress(*UNFIT):
             if self._program.holds(label) and (state := self._meet([label])) >= 0:
                 self._session.lanes[0][1].place[loop.STATE] = state
                 return loop.DONE
@@ -160,7 +172,7 @@ class Translated:
         status = interact(self._dynamics())
         if status == loop.FULL:
             self._grow()
-        return loop.DONE if status == loop.FULL else status
+        return loop.DONE if status in (loop.FULL, loop.UNTAUGHT) else status
 
     def territory(self) -> Territory:
         program, rows = self._program, self._session.store.size("row")

@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import concatenate, create_empty_array, iterate
 
+from farsighted._core.errors import ModelError
 from farsighted.interact import loop
 from farsighted.interact.gym import GymWorld, sent
 from farsighted.interact.session import Session
@@ -20,6 +21,10 @@ class VectorWorld(GymWorld):
         super().__init__(session, limit, env, goal)
         self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
         self._states: list[int] = []  # -1 for a lane whose next step is only its reset
+        if self._compact and session.agent.predicts and session.setup.tabular:
+            raise ModelError(
+                "Two copies may be in one box and act differently, so predict on a single environment."
+            )
         session.rebuild(env.num_envs)
 
     def _lanes(self, observations: Any, infos: dict[str, Any]) -> list[tuple[Any, dict[str, Any]]]:

@@ -14,15 +14,6 @@ from farsighted.model.labels import Labels
 END = "the end of an episode"  # the label of one state that stands for all the endings of a live environment
 
 
-def as_label(observation: Any) -> Any:
-    """Something hashable: arrays and lists become tuples, and a dict a tuple of its values in the order of its keys."""
-    if isinstance(observation, dict):
-        return tuple(as_label(observation[key]) for key in sorted(observation))
-    if isinstance(observation, np.ndarray | np.generic):
-        observation = observation.tolist()
-    return tuple(map(as_label, observation)) if type(observation) in (tuple, list) else observation
-
-
 class World:
     def __init__(self, session: Session, limit: int) -> None:
         self.session, self.limit = session, limit
@@ -41,8 +32,8 @@ class World:
         """The label of a state that has been met, and its actions."""
         raise NotImplementedError
 
-    def first_action(self, label: Any) -> Any:
-        """What the policy does in a state that it never met."""
+    def actions_of(self, label: Any) -> list[Any]:
+        """Of any state, met or not."""
         raise NotImplementedError
 
     def progress(self) -> dict[str, Any]:
@@ -99,11 +90,13 @@ class Met:
         self.numbers: dict[Any, int] = {}
         self.labels: list[Any] = []
         self.actions: list[list[Any]] = []
+        self.replaying = False  # meeting a state again changes nothing here
 
     def add(self, label: Any, actions: list[Any]) -> int:
         self.numbers[label] = number = self._session.add_state(len(actions))
         self.labels.append(label)
         self.actions.append(actions)
+        self._session.teach(number, label, actions)
         return number
 
     def end(self) -> int:

@@ -41,6 +41,9 @@ class Dynamics:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.branches = Branches()
+        self.plain = getattr(
+            problem, "_plain", False
+        )  # it only wraps a model or a game, so is not worth compiling
 
     def terminal(self, state: Any) -> bool:
         try:

@@ -1,5 +1,6 @@
 """Everything that a learner remembers, as named arrays that grow as states are met and can be saved."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,15 @@ class Store:
     def __init__(self) -> None:
         self.capacity = dict.fromkeys(("state", "row", "entry"), _FIRST)
         self.arrays: dict[str, Any] = {}
+        self.scratch: dict[str, Any] = {}  # what can be made again, and so is not saved
         self._per: dict[str, str] = {}
+        self._below: dict[str, Callable[[], Any]] = {}
         self.counts = self.fixed("counts", 2, np.int64)  # of the states met, and of the entries in use
 
-    def fixed(self, name: str, size: int, kind: Any = np.float64, fill: Any = 0) -> Any:
+    def fixed(self, name: str, size: int, kind: Any = np.float64, fill: Any = 0, below: Any = None) -> Any:
+        """An array of indices says what they stay `below`, by a function, so that a saved one can be checked."""
+        if below is not None:
+            self._below[name] = below
         have = self.arrays.get(name)
         if have is None or len(have) < size:
             self.arrays[name] = np.full(size, fill, kind) if fill else np.zeros(size, kind)
@@ -54,6 +60,7 @@ class Store:
         for name, array in self.arrays.items():
             if name not in saved or (name not in self._per and len(saved[name]) > len(array)):
                 raise ModelError(f"The run does not fit its agent: {name!r} is missing or too long.")
+        self.scratch.clear()
         self.arrays = {name: np.array(array) for name, array in saved.items()}
         self.counts = self.fixed("counts", 2, np.int64)
         self.capacity["state"] = max(_FIRST, self.size("state"))
@@ -61,6 +68,11 @@ class Store:
         for name in self._per:
             if len(saved[name]) != self._length(name):
                 raise ModelError(f"The run does not fit its agent: {name!r} is of the wrong length.")
+
+    def check_indices(self) -> None:
+        for name, below in self._below.items():
+            if not ((self.arrays[name] >= 0) & (self.arrays[name] < below())).all():
+                raise ModelError(f"The run does not fit its agent: {name!r} is out of range.")
 
     def reserve(self, what: str, size: int) -> bool:
         """True if arrays must be asked for again, because they have to grow."""

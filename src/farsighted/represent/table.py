@@ -40,6 +40,12 @@ class Table(NamedTuple):
     def leader(self, state: int) -> tuple[float, int]:
         return rank(self, state)[:2]
 
+    def gain(self) -> float:
+        return 1.0
+
+    def mark(self, traces: Any, state: int, action: int) -> None:
+        traces.touch(self.first[unsigned(state)] + action, 1.0)
+
 
 @methods
 class Ranked(NamedTuple):
@@ -81,11 +87,26 @@ class StateTable(NamedTuple):
     def adjust(self, state: int, action: int, amount: float) -> None:
         self.cells[unsigned(state)] += amount
 
+    def gain(self) -> float:
+        return 1.0
+
+    def mark(self, traces: Any, state: int, action: int) -> None:
+        traces.touch(state, 1.0)
+
+
+@methods
+class Sum(NamedTuple):
+    one: Any
+    other: Any
+
+    def value(self, state: int, action: int) -> float:
+        return self.one.value(state, action) + self.other.value(state, action)
+
 
 @methods
 class Mean(NamedTuple):
-    one: Table
-    other: Table
+    one: Any
+    other: Any
 
     def options(self, state: int) -> int:
         return self.one.options(state)

@@ -9,9 +9,11 @@ import numpy as np
 from farsighted._core.arrays import Floats
 from farsighted._core.errors import ModelError
 from farsighted._core.watch import Watch
-from farsighted.agents import Agent, CertaintyEquivalence
+from farsighted.agents import Agent
 from farsighted.agents.prediction import Predictor
+from farsighted.agents.prior import Prior
 from farsighted.exact.search import Search
+from farsighted.interact.compact import CompactSession
 from farsighted.interact.session import Session, episode_limit
 from farsighted.interact.world import World
 from farsighted.model.mdp import MDP
@@ -21,8 +23,10 @@ from farsighted.model.rows import Rows
 from farsighted.problem.objective import Objective
 from farsighted.problem.problem import Problem, objective_of
 from farsighted.problem.task import check_seed, goal_states, goal_test
+from farsighted.represent.inputs import Inputs
 from farsighted.simulate.rules import as_rule, failure, mixture
 from farsighted.verbs.accept import as_model
+from farsighted.verbs.choice import is_live
 from farsighted.verbs.results import ends_of
 
 
@@ -34,25 +38,18 @@ def _plan(rows: Rows, discount: float, residual: float) -> Floats:
     return search.v
 
 
-def new_session(agent: Any, objective: Objective, seed: Any) -> Session:
-    agent = CertaintyEquivalence() if agent is None else agent
-    if not isinstance(agent, Agent):
-        hint = f" Did you mean {agent.__name__}()?" if isinstance(agent, type) else ""
-        raise ModelError(
-            f"agent must be one of fs.agents, such as fs.agents.QLearning(), not {agent!r}.{hint}"
-        )
-    return Session(agent, objective, check_seed(seed), _plan)
-
-
-def _is_live(problem: Any) -> bool:
-    gymnasium = sys.modules.get("gymnasium")  # whoever holds an environment has imported it
-    return gymnasium is not None and isinstance(problem, gymnasium.Env | gymnasium.vector.VectorEnv)
+def new_session(
+    agent: Agent, inputs: Inputs | None, objective: Objective, seed: Any, prior: Prior | None
+) -> Session:
+    """For an agent and inputs as `chosen` gives them."""
+    settings = agent, objective, check_seed(seed), _plan, prior
+    return Session(*settings) if inputs is None else CompactSession(*settings, inputs)
 
 
 def defaults_of(problem: Any) -> Objective:
     if isinstance(problem, Problem):
         return objective_of(problem)
-    return Objective() if _is_live(problem) else as_model(problem).objective
+    return Objective() if is_live(problem) else as_model(problem).objective
 
 
 def world_for(problem: Any, session: Session, limit: int | None) -> World:
@@ -65,7 +62,7 @@ def world_for(problem: Any, session: Session, limit: int | None) -> World:
 def _world(problem: Any, session: Session, asked: int | None) -> World:
     objective = session.objective
     goal, limit = objective.goal, asked or episode_limit(objective)
-    if _is_live(problem):
+    if is_live(problem):
         from farsighted.interact.gym import GymWorld
         from farsighted.interact.vector import VectorWorld
 
@@ -78,7 +75,7 @@ def _world(problem: Any, session: Session, asked: int | None) -> World:
         return VectorWorld(session, limit, problem, None)
     if isinstance(problem, MDP):
         reached = None if goal is None else problem.mask(goal, "goal")
-        if objective.horizon is None:
+        if objective.horizon is None and not isinstance(session, CompactSession):
             from farsighted.interact.tables import TableWorld
 
             return TableWorld(session, limit, problem, ends_of(problem, objective), reached)
@@ -89,7 +86,10 @@ def _world(problem: Any, session: Session, asked: int | None) -> World:
     elif goal is not None and not callable(goal):
         goal = _among(goal_states(goal))
     from farsighted.interact.problems import ProblemWorld
+    from farsighted.interact.sensed import SensedWorld
 
+    if isinstance(session, CompactSession):
+        return SensedWorld(session, limit, problem, goal)
     return ProblemWorld(session, limit, problem, goal)
 
 

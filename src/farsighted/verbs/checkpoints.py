@@ -3,10 +3,8 @@
 import contextlib
 import copyreg
 import dataclasses
-import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,11 +13,13 @@ from farsighted import agents
 from farsighted._core.errors import ModelError
 from farsighted._core.files import PathLike
 from farsighted.agents.prediction import Predictor
+from farsighted.agents.prior import Prior
 from farsighted.formats.archive import Archive, read_archive, write_archive
 from farsighted.formats.label_json import decode_labels, encode_labels
 from farsighted.formats.revive import revived
 from farsighted.formats.streams import extension
 from farsighted.interact.audit import check_indices, check_numbers
+from farsighted.interact.compact import CompactSession
 from farsighted.interact.session import Point, Session, Territory
 from farsighted.interact.world import World
 from farsighted.model.labels import Labels
@@ -29,12 +29,16 @@ from farsighted.problem.dynamics import Dynamics
 from farsighted.problem.objective import Keywords, Objective
 from farsighted.problem.problem import Problem
 from farsighted.problem.sampler import Sampler
+from farsighted.represent.inputs import Inputs
+from farsighted.represent.settings import Representation, representation
+from farsighted.verbs.agent_json import GIVEN_AGAIN, decode, encode, not_saved
 from farsighted.verbs.arrange import defaults_of, new_session, world_for
+from farsighted.verbs.choice import check_agent
+from farsighted.verbs.compact_run import CompactRun, run_of
 from farsighted.verbs.run import Run
 
 _SETTINGS = ("discount", "horizon", "average", "minimize")
-_KINDS = {name: np.dtype(name) for name in ("float64", "int64", "uint32", "uint16", "uint8")}
-_GIVEN_AGAIN = "given again on resuming"  # stands for a policy, which may be code
+_KINDS = {name: np.dtype(name) for name in ("float64", "float32", "int64", "uint32", "uint16", "uint8")}
 _EXAMPLES = 200  # labels from which to learn their classes
 _UNKNOWN_GOAL = "a goal that was not saved"
 
@@ -45,20 +49,31 @@ class _Saved(NamedTuple):
     territory: Territory
     agent: agents.Agent | None  # None for one of the user's own classes, once it has been through a file
     goal: Any
+    inputs: Inputs | None  # None for a table
+    prior: Prior | None
 
 
 def _agent(saved: _Saved, given: Any) -> agents.Agent:
     """The saved agent, which `given` may repeat."""
     if given is not None:
-        if not isinstance(given, agents.Agent) or _encode(given) != saved.header["agent"]:
+        check_agent(given, None)
+        settings = {"values": "auto"} | saved.header["agent"]
+        held, asked = decode(settings["values"]), representation(given.values)
+        if saved.inputs is not None:  # what was left to be chosen stays as it was chosen
+            given = given.holding(held if asked == "auto" or asked == type(held)() else asked)
+        elif asked in ("auto", "table"):
+            settings["values"] = given.values
+        if encode(given) != settings:
             raise ModelError(f"The run to resume has another agent: {saved.agent or saved.header['agent']}.")
         return given
     if saved.agent is None:
         raise ModelError(
             f"The run's agent, {saved.header['agent']['class']}, is not one of fs.agents. Give it again."
         )
-    if isinstance(saved.agent, Predictor) and saved.agent.policy is _GIVEN_AGAIN:
+    if isinstance(saved.agent, Predictor) and saved.agent.policy is GIVEN_AGAIN:
         raise ModelError("A predictor's policy is not saved. To resume, give the agent again.")
+    if getattr(saved.agent.values, "features", None) is not_saved:
+        raise ModelError("A function for features is not saved. To resume, give the agent again.")
     return saved.agent
 
 
@@ -71,41 +86,16 @@ def _encode_objective(objective: Objective) -> dict[str, Any]:
     return {name: getattr(objective, name) for name in _SETTINGS} | {"goal": objective.goal is not None}
 
 
-def _encode(setting: Any) -> Any:
-    if isinstance(setting, agents.Agent | agents.Linear | agents.Decay):
-        fields = {field.name: getattr(setting, field.name) for field in dataclasses.fields(setting)}
-        return {"class": type(setting).__name__} | {name: _encode(value) for name, value in fields.items()}
-    if isinstance(setting, str | int | None):
-        return setting
-    if not isinstance(setting, Real):
-        return _GIVEN_AGAIN
-    return float(setting) if math.isfinite(setting) else {"float": str(setting)}
-
-
-def _decode(saved: Any) -> Any:
-    if not isinstance(saved, dict):
-        return _GIVEN_AGAIN if saved == _GIVEN_AGAIN else saved
-    if "float" in saved:
-        return float(saved["float"])
-    if saved["class"] not in agents.__all__:
-        return None
-    settings = {name: _decode(value) for name, value in saved.items() if name != "class"}
-    return getattr(agents, saved["class"])(**settings)
-
-
 def _snapshot(run: Run) -> _Saved:
     """A view of the run as it is now."""
-    session, world, store = run.session, run.world, run.session.store
-    arrays = {name: store.used(name) for name in store.arrays}
-    for name in ("lengths", "returns"):
-        arrays[name] = arrays[name][: session.episodes]
+    session, world, arrays = run.session, run.world, run.session.arrays()
     for i, point in enumerate(session.points):
         arrays[f"point {i} choice"] = point.choice
         if point.tries is not None:
             arrays[f"point {i} tries"] = point.tries
     header = {
         "kind": "run",
-        "agent": _encode(session.agent),
+        "agent": encode(session.agent),
         "objective": _encode_objective(session.objective),
         "seed": session.seed,
         "points": [point[:4] for point in session.points],
@@ -115,13 +105,19 @@ def _snapshot(run: Run) -> _Saved:
     else:
         whereabouts, territory = {"limit": world.limit, "progress": world.progress()}, world.territory()
     goal = None if session.objective.goal is _UNKNOWN_GOAL else session.objective.goal
-    return _Saved(header | whereabouts, arrays, territory, session.agent, goal)
+    header |= {"prior": session.prior.kinds} if session.prior else {}
+    inputs = session.inputs if isinstance(session, CompactSession) else None
+    return _Saved(header | whereabouts, arrays, territory, session.agent, goal, inputs, session.prior)
 
 
 def _restored(saved: _Saved, agent: agents.Agent, objective: Objective) -> Session:
     """A new session, with copies of the saved arrays."""
-    session = new_session(agent, objective, saved.header["seed"])
-    session.restore({name: array for name, array in saved.arrays.items() if not name.startswith("point ")})
+    inputs = saved.inputs and dataclasses.replace(
+        saved.inputs, features=getattr(agent.values, "features", None)
+    )
+    session = new_session(agent, inputs, objective, saved.header["seed"], saved.prior)
+    arrays = {name: array for name, array in saved.arrays.items() if not name.startswith("point ")}
+    session.restore(arrays, saved.territory)
     for i, (steps, episodes, reward, time) in enumerate(saved.header["points"]):
         choice, tries = saved.arrays[f"point {i} choice"], saved.arrays.get(f"point {i} tries")
         session.points.append(Point(steps, episodes, reward, time, choice, tries))
@@ -132,8 +128,8 @@ def _detached(saved: _Saved, world: World | None) -> Run:
     if saved.agent is None:
         raise ModelError("its agent is not one of fs.agents, so it can only be resumed, with that agent")
     session = _restored(saved, saved.agent, _objective(saved.header, _UNKNOWN_GOAL))
-    run = Run(session, world, None, saved.territory)
-    run.saved = {name: saved.header[name] for name in ("limit", "progress")}
+    run = run_of(session, world, None, saved.territory)
+    run.saved = {name: saved.header[name] for name in ("limit", "progress", "prior") if name in saved.header}
     return run
 
 
@@ -143,7 +139,13 @@ def copied(run: Run) -> Run:
 
 
 def reopen(
-    old: Run | PathLike, problem: Any, agent: Any, seed: Any, defaults: Objective, keywords: Keywords
+    old: Run | PathLike,
+    problem: Any,
+    agent: Any,
+    seed: Any,
+    prior: Prior | None,
+    defaults: Objective,
+    keywords: Keywords,
 ) -> tuple[Session, Territory, dict[str, Any]]:
     """A session to go on with, its states, and its header. What the caller gives again must be as it was."""
     saved = _snapshot(old) if isinstance(old, Run) else _read(old)
@@ -155,16 +157,27 @@ def reopen(
         raise ModelError(f"The run to resume has another objective: {header['objective']}.")
     if seed is not None and seed != header["seed"]:
         raise ModelError(f"The run to resume has the seed {header['seed']}, not {seed}.")
-    session, territory = _restored(saved, _agent(saved, agent), objective), saved.territory
+    check_agent(None, prior)
+    saved = saved._replace(prior=prior or saved.prior)
+    if (kinds := header.get("prior", [])) != (saved.prior.kinds if saved.prior else []):
+        had = f"a prior with {', '.join(kinds)}, which is not saved; give it again" if kinds else "no prior"
+        raise ModelError(f"The run to resume had {had}.")
     if not isinstance(old, Run) or old.world is None:
-        territory = _in_terms_of(problem, territory)
+        saved = saved._replace(territory=_in_terms_of(problem, saved.territory))
+    session, territory = _restored(saved, _agent(saved, agent), objective), saved.territory
     return session, territory, header
 
 
 def resumed(
-    old: Run | PathLike, problem: Any, agent: Any, seed: Any, limit: int | None, keywords: Keywords
+    old: Run | PathLike,
+    problem: Any,
+    agent: Any,
+    seed: Any,
+    limit: int | None,
+    prior: Prior | None,
+    keywords: Keywords,
 ) -> Run:
-    session, territory, header = reopen(old, problem, agent, seed, defaults_of(problem), keywords)
+    session, territory, header = reopen(old, problem, agent, seed, prior, defaults_of(problem), keywords)
     return _attached(session, territory, header, problem, limit)
 
 
@@ -173,7 +186,7 @@ def _attached(
 ) -> Run:
     world = world_for(problem, session, limit or header["limit"])
     world.resume(territory, header["progress"])
-    return Run(session, world, problem)
+    return run_of(session, world, problem)
 
 
 def _pickled(run: Run) -> Any:
@@ -195,6 +208,7 @@ def _unpickled(saved: _Saved, problem: Any) -> Run:
 
 
 copyreg.pickle(Run, _pickled)
+copyreg.pickle(CompactRun, _pickled)
 
 
 def _in_terms_of(problem: Any, territory: Territory) -> Territory:
@@ -224,7 +238,15 @@ def _examples(problem: Any) -> tuple[Iterable[Any], Iterable[Any]]:
 def write_run(run: Run, path: PathLike) -> None:
     if extension(path) != ".fsz":
         raise ModelError(f"{path}: a checkpoint's name must end in .fsz.")
-    header, arrays, territory, *_ = _snapshot(run)
+    header, arrays, territory, _, _, inputs, _ = _snapshot(run)
+    if inputs is not None:
+        header["inputs"] = {
+            "names": inputs.names,
+            "low": encode(tuple(inputs.low)),
+            "high": encode(tuple(inputs.high)),
+            "categories": [encode_labels(own) if own else None for own in inputs.categories],
+            "timed": inputs.timed,
+        }
     arrays |= {"row_action": territory.row_action}
     header |= {name: encode_labels(getattr(territory, name).items) for name in ("states", "actions")}
     write_archive(path, header | {"arrays": {name: str(a.dtype) for name, a in arrays.items()}}, arrays)
@@ -246,20 +268,43 @@ def _checked(archive: Archive) -> _Saved:
     row_action, actions = arrays.pop("row_action"), decode_labels(header["actions"])
     check_indices(arrays)
     check_numbers(arrays, header["limit"])
-    if (
-        row_action.dtype != np.uint32
-        or row_action.shape != (arrays["first"][-1],)
-        or (row_action >= len(actions)).any()
-    ):
+    inputs, states = None, decode_labels(header["states"])
+    if (layout := header.get("inputs")) is not None:
+        bounds = ([float(x) for x in decode(layout[side])] for side in ("low", "high"))
+        categories = [list(decode_labels(own)) if own else [] for own in layout["categories"]]
+        inputs = Inputs(layout["names"], *bounds, categories, bool(layout["timed"]))  # type: ignore[call-arg, arg-type]
+    rows = arrays["first" if inputs is None else "menu first"][-1]
+    if row_action.dtype != np.uint32 or row_action.shape != (rows,) or (row_action >= len(actions)).any():
         raise ValueError("its actions do not fit its states")
-    states = Labels.of(decode_labels(header["states"]), len(arrays["first"]) - 1, "state")
-    territory = Territory(states, Labels.of(actions, len(actions), "action"), row_action)
-    return _Saved(header, arrays, territory, _decode(header["agent"]), None)
+    count = len(arrays["first"]) - 1 if inputs is None else min(len(states), 1)
+    territory = Territory(
+        Labels.of(states, count, "state"), Labels.of(actions, len(actions), "action"), row_action
+    )
+    agent = decode(header["agent"])
+    if agent is not None and (inputs is not None) != isinstance(agent.values, Representation):
+        raise ValueError("its inputs do not fit its agent")
+    return _Saved(header, arrays, territory, agent, None, inputs, None)
 
 
-def loaded(archive: Archive) -> Run:
+def loaded(archive: Archive, features: Callable[[Any], Any] | None = None) -> Run:
     """The run in a file, which knows its policy and values but has no problem to go on with."""
-    return _detached(_checked(archive), None)
+    saved = _checked(archive)
+    if features is not None:
+        agent: Any = saved.agent
+        if getattr(getattr(agent, "values", None), "features", None) is None:
+            raise ModelError("this run was learned with no features")
+        saved = saved._replace(
+            agent=dataclasses.replace(agent, values=dataclasses.replace(agent.values, features=features))
+        )
+    return _detached(saved, None)
+
+
+def rule_in(problem: MDP | Problem, run: Run) -> Callable[..., Any]:
+    """A loaded compact run's policy, in the problem's own labels."""
+    saved = _snapshot(run)
+    own: Any = _detached(saved._replace(territory=_in_terms_of(problem, saved.territory)), None)
+    actions = problem.allowed_actions if isinstance(problem, MDP) else Dynamics(problem).actions
+    return lambda state, step=0: own.policy(state, step, actions=actions(state))
 
 
 def policy_in(model: MDP, run: Run) -> Policy:

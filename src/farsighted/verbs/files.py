@@ -7,7 +7,6 @@ from farsighted._core.files import PathLike
 from farsighted.formats.naming import label_from_text
 from farsighted.formats.streams import extension
 from farsighted.model.mdp import MDP
-from farsighted.model.policy import Policy
 
 __all__ = ["label_from_text", "load", "load_policy", "save"]
 
@@ -69,19 +68,19 @@ def save(thing: Any, path: PathLike) -> None:
         (export.write_drn if found == ".drn" else export.write_transitions)(thing, path)
 
 
-def load_policy(path: PathLike, model: Any, **options: Any) -> Policy:
+def load_policy(path: PathLike, model: Any, **options: Any) -> Any:
     """The policy in a saved result or run, or in a table with the columns state and action.
 
     A probability column mixes actions, and a step column gives a policy for each step of a horizon.
     A table takes the options `columns=`, `sheet=`, `decimal=` and `encoding=`, as in `from_table`.
+    A run on a compact representation gives a function of the state, and takes its `features=` if it had any.
     """
     from farsighted.verbs.accept import as_model
 
-    model = as_model(model)
     if _format(path, ".fsz") == ".fsz":
         from farsighted.verbs.saved import read_saved_policy
 
-        return read_saved_policy(path, model)
+        return read_saved_policy(path, model, options.get("features"))
     from farsighted.formats.policies import read_policy
 
-    return read_policy(path, model, **options)
+    return read_policy(path, as_model(model), **options)

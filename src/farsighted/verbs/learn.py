@@ -12,6 +12,7 @@ from farsighted._core.files import PathLike
 from farsighted._core.threads import thread_count
 from farsighted._core.watch import Watch
 from farsighted.agents import Agent
+from farsighted.agents.prior import Prior
 from farsighted.interact.session import NEVER
 from farsighted.model.mdp import MDP
 from farsighted.problem.objective import Keywords
@@ -19,6 +20,8 @@ from farsighted.problem.problem import Problem
 from farsighted.problem.task import check_count, check_seconds
 from farsighted.verbs.arrange import defaults_of, new_session, world_for
 from farsighted.verbs.checkpoints import resumed, write_run
+from farsighted.verbs.choice import chosen
+from farsighted.verbs.compact_run import run_of
 from farsighted.verbs.run import Run
 
 DEFAULT_STEPS = 100_000
@@ -35,6 +38,7 @@ def learn(
     seconds: float | None = None,
     seed: int | Iterable[int] | None = None,
     episode_steps: int | None = None,
+    prior: Prior | None = None,
     resume: Run | PathLike | None = None,
     checkpoint: PathLike | None = None,
     compile: bool | None = None,
@@ -44,9 +48,10 @@ def learn(
     """Learn by interacting with a `Problem`, an `MDP` or a Gymnasium environment, and return the `Run`.
 
     It stops at the first of `steps`, `episodes` and `seconds`; with none given, after 100,000 steps. With no
-    `agent`, one that needs no tuning is used. Several seeds give a list of runs. An episode is cut off, but not
-    ended, after `episode_steps`. `resume` goes on from a run or its file, exactly as if it had never stopped, and
-    `checkpoint` is a file to save it in, every minute and at the end. `progress` is told the steps so far.
+    `agent`, one that needs no tuning is used: on a table, or if states are continuous, on a network. Several seeds
+    give a list of runs. An episode is cut off, but not ended, after `episode_steps`. `prior` is what is known
+    beforehand. `resume` goes on from a run or its file, exactly as if it had never stopped, and `checkpoint` is a
+    file to save it in, every minute and at the end. `progress` is told the steps so far.
 
     Ctrl-C, or a fault in the problem, raises an exception whose `.run` holds what was learned.
     """
@@ -56,12 +61,12 @@ def learn(
     if isinstance(seed, Iterable):
         if resume is not None or checkpoint is not None:
             raise ModelError("resume= and checkpoint= are for one run, so for one seed.")
-        runs = [_begin(problem, agent, each, limit, objective) for each in seed]
+        runs = [_begin(problem, agent, each, limit, prior, objective) for each in seed]
         return _together(runs, budget, compile, report, threaded=isinstance(problem, MDP | Problem))
     if resume is None:
-        run = _begin(problem, agent, seed, limit, objective)
+        run = _begin(problem, agent, seed, limit, prior, objective)
     else:
-        run = resumed(resume, problem, agent, seed, limit, objective)
+        run = resumed(resume, problem, agent, seed, limit, prior, objective)
     with Watch(budget.seconds) as watch:
         _train(run, budget, compile, watch.tick, report, checkpoint)
     if watch.interrupted:
@@ -75,9 +80,12 @@ class _Budget(NamedTuple):
     seconds: float | None
 
 
-def _begin(problem: Any, agent: Any, seed: Any, limit: int | None, keywords: Keywords) -> Run:
-    session = new_session(agent, defaults_of(problem).completed(keywords), seed)
-    return Run(session, world_for(problem, session, limit), problem)
+def _begin(
+    problem: Any, agent: Any, seed: Any, limit: int | None, prior: Prior | None, keywords: Keywords
+) -> Run:
+    objective = defaults_of(problem).completed(keywords)
+    session = new_session(*chosen(agent, problem, objective, prior), objective, seed, prior)
+    return run_of(session, world_for(problem, session, limit), problem)
 
 
 def _train(

@@ -6,13 +6,18 @@ from typing import Any, Unpack
 from farsighted._core.errors import ModelError
 from farsighted._core.files import PathLike
 from farsighted.agents import Agent
+from farsighted.agents.prior import Prior
 from farsighted.interact import loop
+from farsighted.interact.compact import CompactSession, Recent
 from farsighted.interact.session import NEVER, Session, Territory
-from farsighted.interact.world import Met, World, as_label, never_ending
+from farsighted.interact.world import Met, World, never_ending
 from farsighted.problem.dynamics import Unfit, check_label, parts_of
 from farsighted.problem.objective import Keywords, Objective
+from farsighted.problem.parts import as_label
 from farsighted.verbs.arrange import new_session, teach_policy
 from farsighted.verbs.checkpoints import copied, reopen
+from farsighted.verbs.choice import check_agent, chosen
+from farsighted.verbs.compact_run import run_of
 from farsighted.verbs.run import Run
 
 
@@ -21,17 +26,17 @@ class _OwnLoop(World):
 
     def __init__(self, session: Session, actions: Callable[[Any], Iterable[Any]]) -> None:
         super().__init__(session, NEVER)
-        self.met, self._actions = Met(session), actions
+        self.met: Any = Recent(session) if isinstance(session, CompactSession) else Met(session)
+        self._actions = actions
 
     def number(self, state: Any) -> int:
-        met = self.met
         try:
-            return met.numbers[state]
+            return self.met.numbers[state]
         except (KeyError, TypeError):
             label = as_label(state)
         try:
-            if check_label(label, "a state") in met.numbers:
-                return met.numbers[label]
+            if check_label(label, "a state") in self.met.numbers:
+                return self.met.numbers[label]
             actions = [check_label(action, "an action") for action in self._actions(state)]
         except Unfit as error:
             raise ModelError(f"In your loop, {error}.") from None
@@ -39,7 +44,18 @@ class _OwnLoop(World):
             raise ModelError(
                 f"State {state!r} needs at least one action, and none twice; it has {actions!r:.200}."
             )
-        return met.add(label, actions)
+        if isinstance(self.met, Met):
+            return self.met.add(label, actions)
+        number = self.met.add(state, actions)
+        self.met.labels[number] = label  # which stays as it is, if the user's array does not
+        return number
+
+    def present(self, state: Any) -> int:
+        """As `number`, but the state that the last step led to is not met again."""
+        number = int(self.session.lanes[0][1].place[loop.STATE])
+        if isinstance(self.met, Recent) and number >= 0 and self.met.labels[number] == as_label(state):
+            return number
+        return self.number(state)
 
     def territory(self) -> Territory:
         return self.met.territory()
@@ -47,8 +63,16 @@ class _OwnLoop(World):
     def describe(self, state: int) -> tuple[Any, list[Any]]:
         return self.met.labels[state], self.met.actions[state]
 
-    def first_action(self, label: Any) -> Any:
-        return next(iter(self._actions(label)), None)
+    def actions_of(self, label: Any) -> list[Any]:
+        return list(self._actions(label))
+
+
+def _check_objective(objective: Objective) -> Objective:
+    if objective.horizon is not None or objective.goal is not None:
+        raise ModelError(
+            "In your own loop, end episodes with terminated=True, in place of horizon= or goal=."
+        )
+    return objective
 
 
 class Learner:
@@ -63,6 +87,7 @@ class Learner:
         actions: Iterable[Any] | Callable[[Any], Iterable[Any]],
         *,
         seed: int | None = None,
+        prior: Prior | None = None,
         resume: Run | PathLike | None = None,
         **objective: Unpack[Keywords],
     ) -> None:
@@ -71,23 +96,36 @@ class Learner:
                 f"actions must list them, as range(4) does, or be a function of the state; not {actions!r}."
             )
         fixed = [] if callable(actions) else list(actions)
-        if resume is None:
-            session, territory = new_session(agent, Objective().completed(objective), seed), None
-        else:
-            session, territory, _ = reopen(resume, fixed or actions, agent, seed, Objective(), objective)
-        if session.objective.horizon is not None or session.objective.goal is not None:
-            raise ModelError(
-                "In your own loop, end episodes with terminated=True, in place of horizon= or goal=."
+        self._actions = actions if callable(actions) else lambda state: fixed
+        self._free, self._waiting = 0, None
+        if resume is not None:
+            session, territory, _ = reopen(
+                resume, fixed or actions, agent, seed, prior, Objective(), objective
             )
-        self._session, self._free = session, 0
-        self._world = _OwnLoop(session, actions if callable(actions) else lambda state: fixed)
-        if territory is not None:
+            _check_objective(session.objective)
+            self._begin(session)
             self._world.met.resume(territory)
+            return
+        check_agent(agent, prior)
+        aim = _check_objective(Objective().completed(objective))
+        self._waiting = lambda first: new_session(*chosen(agent, first, aim, prior), aim, seed, prior)
+        if agent is None or (agent.values in ("auto", "table") and "table" in agent.holds):
+            self._meet(None)
+
+    def _begin(self, session: Session) -> None:
+        self._session, self._world = session, _OwnLoop(session, self._actions)
         teach_policy(session, self._world.describe, None)
+
+    def _meet(self, state: Any) -> None:
+        """A compact representation takes its shape from the first state."""
+        if self._waiting is not None:
+            self._begin(self._waiting([state]))
+            self._waiting = None
 
     def act(self, state: Any) -> Any:
         """The action to take, exploration included."""
-        number = self._world.number(state)
+        self._meet(state)
+        number = self._world.present(state)
         self._arrive(number)
         self._session.prepare()
         return self._world.met.actions[number][self._session.choose(number)]
@@ -97,7 +135,8 @@ class Learner:
         *, duration: Any = None,
     ) -> None:  # fmt: skip
         """Learn from one step. `truncated` cuts the episode off, where `terminated` says that nothing follows."""
-        session, met, number = self._session, self._world.met, self._world.number(state)
+        self._meet(state)
+        session, met, number = self._session, self._world.met, self._world.present(state)
         try:
             _, reward, timing = parts_of((None, reward) if duration is None else (None, reward, duration))
             taken = met.actions[number].index(as_label(action))
@@ -121,7 +160,9 @@ class Learner:
     @property
     def run(self) -> Run:
         """A copy of what has been learned so far."""
-        return copied(Run(self._session, self._world, None))
+        if self._waiting is not None:
+            raise ModelError("There is no run until the learner has seen a state.")
+        return copied(run_of(self._session, self._world, None))
 
     def _arrive(self, number: int) -> None:
         """A jump from where the last step led starts a new episode, so that no trace leaks across."""

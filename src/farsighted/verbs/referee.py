@@ -14,6 +14,7 @@ from farsighted._core.errors import Error, ModelError, NotConverged
 from farsighted.agents.prediction import Predictor
 from farsighted.interact.session import Point, Session, Territory
 from farsighted.model.mdp import MDP
+from farsighted.model.policy import as_policy
 from farsighted.verbs.accept import as_model
 from farsighted.verbs.evaluate import evaluate
 from farsighted.verbs.solve import solve
@@ -72,14 +73,21 @@ class Referee:
             np.array([model.actions.position(action) for action in actions], np.intp)[row_action],
         )
 
+    @cached_property
+    def _untried(self) -> Integers:
+        """What the policy does in each state, if it was never met."""
+        model: MDP = self.truth.model
+        session, ends = self._session, self.truth.ends
+        if session.prior is None or not session.prior.advises:
+            return np.where(ends, -1, np.append(model.row_action, 0)[model.rows.first[:-1]])
+        return as_policy(
+            model, lambda state: session.untried(state, model.allowed_actions(state)), ends
+        ).to_array()
+
     def _policy(self, point: Point) -> Integers:
         """The point's policy, as positions in the exact model's actions."""
-        model: MDP = self.truth.model
-        (positions, steps, actions), rows = self._places, model.rows
-        table = np.tile(
-            np.where(self.truth.ends, -1, np.append(model.row_action, 0)[rows.first[:-1]]),
-            (self._horizon or 1, 1),
-        )
+        positions, steps, actions = self._places
+        table = np.tile(self._untried, (self._horizon or 1, 1))
         known = np.flatnonzero(((positions >= 0) & (np.diff(self._first) > 0))[: len(point.choice)])
         table[steps[known], positions[known]] = actions[self._first[known] + point.choice[known]]
         return table if self._horizon else table[0]
@@ -115,14 +123,15 @@ class Referee:
         truth, (positions, steps, _) = self.truth, self._places
         weights = (self._session.store.used("visits") * (positions >= 0) * (steps == 0))[: len(point.choice)]
         met = np.flatnonzero(weights)
-        if not len(met):
+        return self._root_mean_square(truth.objective.sign * point.choice[met], positions[met], weights[met])
+
+    def _root_mean_square(self, learned: Floats, positions: Integers, weights: Floats) -> float | None:
+        if not len(learned):
             return None
-        errors = (
-            truth.objective.sign * point.choice[met]
-            - (truth.bias if truth.objective.average else truth.values)[positions[met]]
-        )
-        errors -= np.average(errors, weights=weights[met]) if truth.objective.average else 0
-        return math.sqrt(np.average(errors**2, weights=weights[met]))
+        truth = self.truth
+        errors = learned - (truth.bias if truth.objective.average else truth.values)[positions]
+        errors -= np.average(errors, weights=weights) if truth.objective.average else 0
+        return math.sqrt(np.average(errors**2, weights=weights))
 
     def _shortfalls(self, position: int, step: int) -> dict[Any, float]:
         """By how much each action's optimal Q falls short of the best; 0 for those that tie."""

@@ -10,10 +10,11 @@ from farsighted._core.errors import Error, ModelError
 from farsighted.agents import Agent
 from farsighted.agents.basics import REWARD_RATE
 from farsighted.interact.session import EPISODES_KEPT, Point, Session, Territory
-from farsighted.interact.world import World, as_label
+from farsighted.interact.world import World
 from farsighted.model.labels import Labels
 from farsighted.model.policy import check_step
 from farsighted.problem.objective import Objective
+from farsighted.problem.parts import as_label
 from farsighted.verbs.referee import Referee
 
 if TYPE_CHECKING:
@@ -64,7 +65,8 @@ class Run:
 
     @cached_property
     def _q(self) -> Floats:
-        return self.objective.sign * self.agent.action_values(self.session.setup) + 0.0
+        lift = np.repeat(self.session.potentials(), np.diff(self.session.store.used("first")))
+        return self.objective.sign * (self.agent.action_values(self.session.setup) + lift) + 0.0
 
     def _find(self, state: Any, step: int) -> int | None:
         if (horizon := self.objective.horizon) is not None:
@@ -82,7 +84,7 @@ class Run:
         return {self.territory.actions[int(self.territory.row_action[row])]: row for row in rows}
 
     def policy(self, state: Any, step: int = 0) -> Any:
-        """The best of the actions tried there. In a state never met, the first action; in a terminal one, None."""
+        """The best of the actions tried there; if none was, the prior's or the first. None in a terminal state."""
         self._refuse_predictor("policy")
         number = self._find(state, step)
         if number is not None:
@@ -91,7 +93,7 @@ class Run:
             raise ModelError(
                 f"This run never met state {state!r}. fs.load_policy(path, problem) covers every state."
             )
-        return self.world.first_action(state)
+        return self.session.untried(state, self.world.actions_of(state))
 
     def q(self, state: Any, step: int = 0) -> dict[Any, float]:
         """The learned value of each action. For average reward these are relative values."""

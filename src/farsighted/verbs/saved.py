@@ -15,7 +15,10 @@ from farsighted.model.policy import Policy, as_policy
 from farsighted.model.rows import row_sums
 from farsighted.model.validate import MAX_SIZE, ROUNDING
 from farsighted.problem.objective import Keywords, Objective
-from farsighted.verbs.checkpoints import loaded, policy_in
+from farsighted.problem.problem import Problem
+from farsighted.verbs.accept import as_model
+from farsighted.verbs.checkpoints import loaded, policy_in, rule_in
+from farsighted.verbs.compact_run import CompactRun
 from farsighted.verbs.results import Evaluation, Result, Solution
 from farsighted.verbs.run import Run
 
@@ -71,7 +74,12 @@ def _decode_objective(saved: dict[str, Any], states: Labels) -> Objective:
 
 
 def read_saved(
-    path: PathLike, *, start: Any = None, terminal: Any = None, **objective: Unpack[Keywords]
+    path: PathLike,
+    *,
+    start: Any = None,
+    terminal: Any = None,
+    features: Any = None,
+    **objective: Unpack[Keywords],
 ) -> MDP | Result | Run:
     """The model, result or run in the file. A model takes another start, more terminal states or new defaults."""
     Objective().overridden(objective)  # so that a wrong keyword is not blamed on the file
@@ -81,7 +89,9 @@ def read_saved(
         if kind == "run":
             if given:
                 raise ModelError(f"{path} holds a run, which options cannot change.")
-            return loaded(archive)
+            return loaded(archive, features)
+        if features is not None:
+            raise ModelError(f"features= is for a run, and {path} holds a {kind}.")
         if kind != "model" and given:
             raise ModelError(
                 f"{path} holds a finished {kind}, which options cannot change. Solve its .model."
@@ -148,11 +158,14 @@ def _policy(archive: Archive, model: MDP, horizon: int | None) -> Policy:
     return policy
 
 
-def read_saved_policy(path: PathLike, model: MDP) -> Policy:
-    """The policy of a saved result, as a policy of `model`."""
-    result = read_saved(path)
+def read_saved_policy(path: PathLike, problem: Any, features: Any = None) -> Any:
+    """The policy of a saved result, as a `Policy` of the problem's model; of a compact run, as a function."""
+    result = read_saved(path, features=features)
     if isinstance(result, MDP):
         raise ModelError(f"{path} holds a model, not a solution, so it has no policy.")
+    if isinstance(result, CompactRun):
+        return rule_in(problem, result) if isinstance(problem, MDP | Problem) else result.policy
+    model = as_model(problem)
     if isinstance(result, Run):
         return policy_in(model, result)
     policy, saved = result.policy, result.model

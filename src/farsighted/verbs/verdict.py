@@ -46,7 +46,7 @@ class Verdict:
 
 def unjudged(run: Run, why: str) -> Verdict:
     """Only what the run itself recorded."""
-    alone = Run(run.session, run.world, None)
+    alone = type(run)(run.session, run.world, None)
     return Verdict(alone, alone.curve, why)
 
 
@@ -62,7 +62,7 @@ def estimated(run: Run, why: str) -> Verdict:
 def judged(run: Run, model: Callable[[], MDP]) -> Verdict:
     """Against the exact answer for the model that `model` builds, or else `estimated`."""
     try:
-        exact = Run(run.session, run.world, model())
+        exact = type(run)(run.session, run.world, model())
         if exact.optimum is None:
             raise Error(exact.why_unknown)
     except Error as error:

@@ -1,0 +1,160 @@
+"""What a user knows before learning begins."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from farsighted._core.errors import ModelError
+from farsighted.agents.schedules import Schedule
+from farsighted.model.policy import Policy
+from farsighted.problem.parts import as_label, flat
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prior:
+    """Each but the last two is a function of the state or a dict, which may give None where it knows nothing.
+
+    values: where a state's values start: one number, or for a table, a dict by action.
+    potential: a guess at the state's value, whose changes are added to the rewards.
+    rule: an action to start with.
+    advice: the actions worth trying.
+    demonstrations: (state, action) pairs, which make a rule: the usual action in the nearest state shown.
+    trust: the chance of heeding the rule or the advice at a step. By default it fades, so that both can be outgrown.
+    """
+
+    values: Any = None
+    potential: Any = None
+    rule: Any = None
+    advice: Any = None
+    demonstrations: Any = None
+    trust: Schedule | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("values", "potential", "rule", "advice"):
+            given = getattr(self, name)
+            if hasattr(given, "policy"):  # a result, or an earlier run
+                given = {"rule": given.policy, "advice": getattr(given, "best_actions", given)}.get(
+                    name, getattr(given, "value_of", given)
+                )
+            if not (given is None or callable(given) or isinstance(given, Mapping)):
+                raise ModelError(f"{name} must be a function of the state or a dict, not {given!r:.100}.")
+            object.__setattr__(self, name, given)
+        if self.demonstrations is not None:
+            try:
+                shown = [(as_label(row[0]), as_label(row[1])) for row in self.demonstrations]
+                hash(shown[0])
+            except (TypeError, LookupError):
+                raise ModelError(
+                    "demonstrations must be a list of (state, action) pairs, with at least one."
+                ) from None
+            object.__setattr__(self, "demonstrations", shown)
+
+    @property
+    def kinds(self) -> list[str]:
+        return [field.name for field in fields(self) if getattr(self, field.name) is not None]
+
+    @property
+    def advises(self) -> bool:
+        return any(getattr(self, name) is not None for name in ("rule", "advice", "demonstrations"))
+
+    def _ask(self, name: str, state: Any) -> Any:
+        given = getattr(self, name)
+        try:
+            if isinstance(given, Mapping):
+                return given.get(as_label(state))
+            if given is None or _is_silent(given, state):
+                return None
+            return given(state)
+        except Exception as error:
+            raise ModelError(f"The prior's {name} raised {error!r} in state {state!r:.300}.") from error
+
+    def number(self, name: str, state: Any) -> float:
+        """The state's potential or initial value; 0 if none is given."""
+        answer = self._ask(name, state)
+        if isinstance(answer, Mapping) and name == "values":
+            raise ModelError("Initial values by action need a table. Give one number for each state.")
+        return 0.0 if answer is None else _finite(name, answer, state)
+
+    def initial(self, state: Any, actions: list[Any]) -> list[float]:
+        """For each action; NaN where the agent's own `initial` stands."""
+        answer = self._ask("values", state)
+        if isinstance(answer, Mapping):
+            _check_allowed("values", answer, actions, state)
+        each = map(answer.get, actions) if isinstance(answer, Mapping) else [answer] * len(actions)
+        return [math.nan if value is None else _finite("values", value, state) for value in each]
+
+    def advised(self, state: Any, actions: list[Any]) -> list[bool]:
+        """The rule's action; failing that the one demonstrated; failing that the advice."""
+        if (action := self._ask("rule", state)) is not None:
+            chosen = (
+                [a for a, p in action.items() if p] if isinstance(action, Mapping) else [as_label(action)]
+            )
+            _check_allowed("rule", chosen, actions, state)
+        elif self.demonstrations is None or not (chosen := self._shown(state, actions)):
+            advice = self._ask("advice", state)
+            listed = isinstance(advice, list | set | frozenset | range | tuple | np.ndarray)
+            if advice is not None and not listed:
+                raise ModelError(
+                    f"advice must list actions, but gave {advice!r:.100} in state {state!r:.300}."
+                )
+            chosen = [] if advice is None else [as_label(action) for action in advice]
+        return [action in chosen for action in actions]
+
+    def _shown(self, state: Any, actions: list[Any]) -> list[Any]:
+        counts = self._counts.get(as_label(state)) or self._nearest(state)
+        return [action for action, _ in counts.most_common() if action in actions][:1]
+
+    @cached_property
+    def _counts(self) -> dict[Any, Counter[Any]]:
+        counts: dict[Any, Counter[Any]] = {}
+        for state, action in self.demonstrations:
+            counts.setdefault(state, Counter())[action] += 1
+        return counts
+
+    @cached_property
+    def _nearest(self) -> Callable[[Any], Counter[Any]]:
+        """Each number counts in units of its spread. States that are not made of numbers have no neighbours."""
+        from scipy.spatial import KDTree
+
+        rows, counts = [flat(state) for state in self._counts], list(self._counts.values())
+        width = len(rows[0])
+
+        def numeric(row: list[Any]) -> bool:
+            return len(row) == width and all(type(x) is float and math.isfinite(x) for x in row)
+
+        if not all(map(numeric, rows)):
+            return lambda state: Counter()
+        spread = np.where(np.ptp(rows, axis=0) > 0, np.std(rows, axis=0), 1)
+        tree = KDTree(rows / spread)
+        return lambda state: counts[tree.query(row / spread)[1]] if numeric(row := flat(state)) else Counter()
+
+
+def _is_silent(given: Any, state: Any) -> bool:
+    """A result for a related problem has nothing to say of states that it does not have."""
+    owner = given if isinstance(given, Policy) else getattr(given, "__self__", None)
+    if hasattr(owner, "acts_in"):
+        return not owner.acts_in(state)  # type: ignore[union-attr]
+    states = getattr(getattr(owner, "model", None), "states", None)
+    return states is not None and as_label(state) not in states
+
+
+def _finite(name: str, value: Any, state: Any) -> float:
+    if not (isinstance(value, Real | np.bool_) and abs(float(value)) < 1e150):
+        raise ModelError(
+            f"The prior's {name} gave {value!r:.100} in state {state!r:.300}, which is no finite number."
+        )
+    return float(value)
+
+
+def _check_allowed(name: str, chosen: Any, actions: list[Any], state: Any) -> None:
+    for action in chosen:
+        if action not in actions:
+            raise ModelError(
+                f"The prior's {name} names {action!r:.100} in state {state!r:.300}, whose actions are {actions!r:.200}."
+            )

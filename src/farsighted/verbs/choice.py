@@ -1,0 +1,130 @@
+"""Choose a learner and a representation where none is named, and find what the inputs are."""
+
+import contextlib
+import sys
+from collections.abc import Callable
+from itertools import islice
+from typing import Any
+
+from farsighted._core.errors import ModelError
+from farsighted.agents import Agent, Boxes, CertaintyEquivalence, Features, FittedQ, Network, QLearning
+from farsighted.agents.prior import Prior
+from farsighted.model.mdp import MDP
+from farsighted.problem.objective import Objective
+from farsighted.problem.parts import flat, wander
+from farsighted.problem.problem import Problem
+from farsighted.problem.sampler import Sampler
+from farsighted.problem.task import Task
+from farsighted.represent.inputs import Inputs
+from farsighted.represent.settings import checked_bounds, representation
+
+_GLANCE, _LOOK = (
+    30,
+    1_000,
+)  # random steps: to see whether there are fractions at all, and then whether they repeat
+_MANY = 400  # different fractions in one part of the state
+_SURVEY = 5_000  # random steps, to list the categories
+_MOST_TILED = 6  # inputs; tiles generalise too little over more
+
+
+def is_live(problem: Any) -> bool:
+    gymnasium = sys.modules.get("gymnasium")  # whoever holds an environment has imported it
+    return gymnasium is not None and isinstance(problem, gymnasium.Env | gymnasium.vector.VectorEnv)
+
+
+def chosen(agent: Any, problem: Any, objective: Objective, prior: Any) -> tuple[Agent, Inputs | None]:
+    """The agent with its representation settled, and the inputs, or None for a table.
+
+    In the user's own loop, `problem` is a list of the first state.
+    """
+    check_agent(agent, prior)
+    values = "auto" if agent is None else representation(agent.values)
+    if values == "auto" and (agent is None or "table" in agent.holds) and not _is_continuous(problem):
+        values = "table"
+    if agent is None:
+        starts = prior is not None and prior.values is not None  # a model has no use for initial values
+        agent = FittedQ() if values == "auto" else QLearning() if starts else CertaintyEquivalence()
+    if values == "table":
+        agent.holding(values)
+        return agent, None
+    named = values != "auto"
+    values = values if named else representation(next(name for name in agent.holds if name != "table"))
+    inputs = _inputs(problem, values.features, isinstance(values, Features | Network))
+    if not named and agent.holds[:2] == ("table", "tiles") and len(inputs.names) > _MOST_TILED:
+        values = Network()
+    if isinstance(values, Boxes) and values.cuts is values.features is values.bounds is None:
+        values = Boxes(getattr(problem, "state_boxes", None))
+    inputs.bound(values.bounds)
+    return agent.holding(values), inputs.with_step(objective.horizon) if objective.horizon else inputs
+
+
+def check_agent(agent: Any, prior: Any) -> None:
+    if not isinstance(agent, Agent | None):
+        hint = f" Did you mean {agent.__name__}()?" if isinstance(agent, type) else ""
+        raise ModelError(
+            f"agent must be one of fs.agents, such as fs.agents.QLearning(), not {agent!r}.{hint}"
+        )
+    if not isinstance(prior, Prior | None):
+        raise ModelError(f"prior must be an fs.Prior, such as fs.Prior(rule=...), not {prior!r:.100}.")
+    if prior is not None and agent is not None:
+        if not agent.estimates:
+            raise ModelError(f"{type(agent).__name__} scores each policy as it is, so it takes no prior.")
+        if agent.predicts and prior.advises:
+            raise ModelError(
+                f"{type(agent).__name__} follows its given policy, so it takes no rule or advice."
+            )
+
+
+def _is_continuous(problem: Any) -> bool:
+    """A problem's fractions may still be few, so it is tried out, unless it declares bounds."""
+    if is_live(problem):
+        from farsighted.interact.spaces import is_continuous, observation_space
+
+        return is_continuous(observation_space(problem))
+    if not isinstance(problem, Problem):
+        return False
+    seen: dict[int, set[float]] = {}
+    with contextlib.suppress(ModelError):  # a fault is for the run itself to meet
+        for step, (state, _) in enumerate(islice(wander(Task(problem, Objective())), _LOOK)):
+            for i, part in enumerate(flat(state)):
+                if type(part) is float and part % 1 > 0:
+                    seen.setdefault(i, set()).add(part)
+            if (step == _GLANCE and not seen) or (seen and hasattr(problem, "state_bounds")):
+                return bool(seen)
+    return any(len(fractions) > _MANY for fractions in seen.values())
+
+
+def _inputs(problem: Any, features: Callable[[Any], Any] | None, weighted: bool) -> Inputs:
+    if is_live(problem):
+        from farsighted.interact.spaces import inputs_of
+
+        return inputs_of(problem, features)
+    if isinstance(problem, MDP):
+        return _of_model(problem, features, weighted)
+    if not isinstance(problem, Problem):
+        inputs = Inputs.like(problem, features)
+        if any(inputs.categories):
+            raise ModelError(
+                f"In your own loop, inputs must be numbers. Give features= for {problem[0]!r:.200}."
+            )
+        return inputs
+    task, rng = Task(problem, Objective()), Sampler(0)
+    starts = (task.start(rng) for _ in range(_SURVEY))
+    inputs = Inputs.like([next((s for s in starts if not task.ended(s)), task.start(rng))], features)
+    if any(inputs.categories):
+        inputs = Inputs.like([state for state, actions in islice(wander(task), _SURVEY) if actions], features)
+    if features is None:
+        inputs.bound(checked_bounds(getattr(problem, "state_bounds", None)))
+    return inputs
+
+
+def _of_model(model: MDP, features: Callable[[Any], Any] | None, weighted: bool) -> Inputs:
+    """States that are only numbered have no order that weights could follow, so each is a category."""
+    acting = [
+        state for state, ends in zip(model.states, model.rows.terminal.tolist(), strict=True) if not ends
+    ]
+    if features is None and weighted and isinstance(model.states.items, range):
+        return Inputs(["state"], [0.0], [0.0], [list(map(float, model.states))])
+    inputs = Inputs.like(acting or [model.states[0]], features)
+    inputs.bound([(min(column), max(column)) for column in zip(*map(inputs, acting), strict=True)] or None)
+    return inputs
