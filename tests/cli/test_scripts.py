@@ -66,7 +66,10 @@ def test_durations_are_worded_as_time(run, answer):
 def test_every_domain_has_a_name_that_help_lists(run, name):
     assert name in run("solve --help").out
     small = {"pocket-cube": "--set moves=R,U2 --set scramble=R", "car-rental": "--set capacity=5"}
-    assert "Proved" in run(f"solve {name} {small.get(name, '')}").out
+    if hasattr(DOMAINS[name], "state_bounds"):
+        assert "Use `farsighted learn`" in run(f"solve {name}", 2).err
+    else:
+        assert "Proved" in run(f"solve {name} {small.get(name, '')}").out
 
 
 @pytest.mark.parametrize("setting", ["map=room.txt", "map=@room.txt", "'map=  S#G\n  ...'"])

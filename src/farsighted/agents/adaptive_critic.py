@@ -64,11 +64,16 @@ class AdaptiveCritic(Agent):
     def build(self, setup: Setup) -> _AdaptiveCritic:
         if setup.objective.average:
             raise ModelError("AdaptiveCritic needs a discount. For average reward, use ActorCritic.")
-        parts = self._values(setup, "preference"), self._values(setup, "v", by_action=False)
-        names = setup.own("actor trace"), setup.own("critic trace")
-        traces = (traces_on(part, setup.store, name, False) for part, name in zip(parts, names, strict=True))
-        decays = (self._number(name, 0, 1) for name in ("actor_decay", "critic_decay", "critic_discount"))
-        return _AdaptiveCritic(self._basics(setup), *parts, *traces, self._number("actor_step"), *decays)  # type: ignore[arg-type]
+        v, preference = self.learned(setup)
+        actor, critic = (
+            traces_on(values, setup.store, setup.own(f"{name} trace"), False)
+            for name, values in (("actor", preference), ("critic", v))
+        )
+        first, second, reach = (
+            self._number(n, 0, 1) for n in ("actor_decay", "critic_decay", "critic_discount")
+        )
+        settings = self._number("actor_step"), first, second, reach
+        return _AdaptiveCritic(self._basics(setup), preference, v, actor, critic, *settings)
 
     def learned(self, setup: Setup) -> tuple[Any, Any]:
         return self._values(setup, "v", by_action=False), self._values(setup, "preference")

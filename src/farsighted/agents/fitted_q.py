@@ -231,17 +231,18 @@ class FittedQ(Agent):
             compact.features,
         )  # fmt: skip
         cells = compact.weights("fitted", 1 + compact.outputs)
-        moments = (store.fixed(f"adam {name}", len(cells), single) for name in ("mean", "square"))
+        mean, square = (store.fixed(f"adam {name}", len(cells), single) for name in ("mean", "square"))
+        (entry, last), (target, weight) = np.zeros((2, batch), np.int64), np.zeros((2, batch))
         compact.learned |= dict.fromkeys(("adam mean", "adam square", "fitting"))
         fitting = Fitting(
-            compact.net(batch), cells, np.zeros_like(cells), *moments, store.fixed("fitting", 5),
-            *np.zeros((2, batch), np.int64), *np.zeros((2, batch)),
+            compact.net(batch), cells, np.zeros_like(cells), mean, square, store.fixed("fitting", 5),
+            entry, last, target, weight,
             int(self._number("lookahead", 1, 1_000)), self._number("lag", 1),
-        )  # type: ignore[call-arg]  # fmt: skip
-        names = "challenger", "champion"
+        )  # fmt: skip
         contest = Contest(
-            *(self._copy(setup, n) for n in names), *(store.fixed(f"{n} record", 4) for n in names)
-        )  # type: ignore[arg-type]
+            self._copy(setup, "challenger"), self._copy(setup, "champion"),
+            store.fixed("challenger record", 4), store.fixed("champion record", 4),
+        )  # fmt: skip
         return _FittedQ(
             self._basics(setup), self._copy(setup, "slow"), fitting, memory, contest, store.fixed("progress", 8),
             store.fixed(setup.own("role"), 5, np.int64, below=lambda: np.array([3, size + 1, 2**31, 2**31, 3])),

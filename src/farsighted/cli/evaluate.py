@@ -9,9 +9,8 @@ import typer
 import farsighted as fs
 from farsighted.cli.options import Aim, Effort, Output, Source, Trials, given
 
-_POLICY = (
-    "A table of states and actions, a saved solution, rule.py:function, or 'uniform' for acting at random."
-)
+_POLICY = "A table of states and actions, a saved solution or run, rule.py:function, or 'uniform' for acting at random."
+_FEATURES = "The features that a saved run was learned with, if any."
 
 
 def evaluate(
@@ -21,6 +20,9 @@ def evaluate(
     effort: Effort,
     trials: Trials,
     output: Output,
+    features: Annotated[
+        str | None, typer.Option(metavar="FILE.py:NAME", help=_FEATURES, show_default=False)
+    ] = None,
 ) -> int:
     """Find what a given policy is worth: with proved bounds, or by simulation."""
     from farsighted.cli import problems, progress, results, scripts
@@ -31,12 +33,17 @@ def evaluate(
     if simulated and output.out is not None:
         raise fs.Error(results.NO_TABLE)
     results.check_out(output, scripts.split(source.problem)[0], scripts.split(policy)[0])
-    with scripts.running() as files, progress.shown() as tell:
-        problem = problems.load(source, files)
+    with scripts.running() as files, progress.shown() as tell, contextlib.ExitStack() as stack:
+        problem = problems.load(source, files, live=True)
+        stack.enter_context(problems.in_use(problem, source.problem))
         model = functools.cache(functools.partial(problems.explored, problem, source, aim, tell))
-        chosen = problems.load_policy(policy, files, model)
-        if not simulated:
-            with contextlib.suppress(Continuous, TooLarge):  # fs.evaluate will simulate, and say why
+        seen = None if features is None else scripts.function("--features", features, files)
+        chosen = problems.load_policy(problem, files, model, policy, seen)
+        if not isinstance(problem, fs.MDP | fs.Problem):
+            with contextlib.suppress(fs.ModelError):  # fs.evaluate will simulate, and say why
+                problem = model()
+        elif not simulated:
+            with contextlib.suppress(Continuous, TooLarge):
                 problem = model()
         keywords = problems.keywords(problem, source, aim) | given(effort) | given(trials)
         keywords["max_states"] = source.max_states

@@ -21,6 +21,7 @@ _FLAGS = "|".join(field.name for group in (Source, Aim, Effort, Trials, Budget) 
 _KEYWORD = re.compile(
     rf"""(?<!\w)(?:'[^']*'|"[^"]*"|[A-Z]\w*\([^()]*\)|({_FLAGS})=(True|(?=\.\.\.|[\w'-]))?)"""
 )
+_VERB = re.compile(r"\bfs\.(learn|evaluate)\b(?![(.]\w)")
 _ONE_COLUMN = re.compile(r"--columns\{'(\w+)': ('[^']*'|\.\.\.)\}")
 
 
@@ -58,4 +59,4 @@ def with_flags(message: str) -> str:
         return f"--{match[1].replace('_', '-')}{' ' * (match[2] == '')}" if match[1] else match[0]
 
     message = _ONE_COLUMN.sub(r"--columns \1=\2", _KEYWORD.sub(flag, message))
-    return message.replace("math.inf", "inf")
+    return _VERB.sub(r"`farsighted \1`", message.replace("math.inf", "inf"))

@@ -5,31 +5,33 @@ import dataclasses
 import functools
 import os
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import farsighted as fs
 from farsighted.cli.exits import DONE, with_flags
-from farsighted.cli.options import Aim, Budget, Method, RunOutput, Source, given
+from farsighted.cli.options import Aim, Budget, Knowledge, Method, RunOutput, Source, given
 
 if TYPE_CHECKING:
     from farsighted.verbs.verdict import Verdict
 
 
-def learn(source: Source, method: Method, budget: Budget, aim: Aim, output: RunOutput) -> int:
+def learn(
+    source: Source, method: Method, known: Knowledge, budget: Budget, aim: Aim, output: RunOutput
+) -> int:
     """Learn a policy by trial and error, and say how far from optimal it is."""
     from farsighted.cli import agents, problems, progress, results, scripts
     from farsighted.verbs.verdict import estimated, judged, unjudged
 
-    inputs = [scripts.split(name)[0] for name in (source.problem, method.policy) if name is not None]
+    named = source.problem, method.policy, method.features, *given(known).values()
+    inputs = [scripts.split(name)[0] for name in named if name is not None]
     results.check_out(output, *inputs)
     _check_checkpoint(budget, inputs)
     verdict = None
     try:
         with scripts.running() as files, progress.shown() as tell, contextlib.ExitStack() as stack:
             problem = problems.load(source, files, live=True)
-            if not isinstance(problem, fs.MDP | fs.Problem):
-                stack.enter_context(_live(problem, source.problem))
+            stack.enter_context(problems.in_use(problem, source.problem))
             if source.start is not None and not isinstance(problem, fs.MDP):
                 raise fs.Error(
                     f"--start applies only to a model. Learning begins where {source.problem} does."
@@ -39,8 +41,13 @@ def learn(source: Source, method: Method, budget: Budget, aim: Aim, output: RunO
                 keywords.setdefault("seed", secrets.randbelow(10**6))  # short enough to type again
             if "start" in keywords:
                 problem = problem.starting_at(keywords.pop("start"))
-            model = functools.cache(functools.partial(_model, problem, source, tell))
-            agent = agents.chosen(method, lambda name: problems.load_policy(name, files, model))
+            model = functools.cache(
+                functools.partial(problems.explored, problem, source, Aim() if budget.resume else aim, tell)
+            )
+            load_policy = functools.partial(problems.load_policy, problem, files, model)
+            agent = agents.chosen(method, files, load_policy)
+            keywords["prior"] = agents.prior(known, problem, files, load_policy)
+            _check_table(output, problem)
             run, stop = _attempt(problem, agent, tell, keywords)
             faulty = isinstance(stop, Exception)
             # From here on there is something to print, whatever else goes wrong.
@@ -71,25 +78,14 @@ def _check_checkpoint(budget: Budget, inputs: list[str]) -> None:
             raise fs.Error(f"{path} exists. Add --resume to go on from it, or delete it to start afresh.")
 
 
-@contextlib.contextmanager
-def _live(environment: Any, name: str) -> Iterator[None]:
-    """An environment may fail in any way, and is closed whatever happens."""
-    try:
-        yield
-    except (fs.Error, OSError, MemoryError):
-        raise
-    except Exception as error:
-        raise fs.Error(f"{name} failed with {type(error).__name__}: {error}") from None
-    finally:
-        environment.close()
+def _check_table(output: RunOutput, problem: Any) -> None:
+    from farsighted.formats.streams import extension
+    from farsighted.verbs.choice import has_continuous_states
 
-
-def _model(problem: Any, source: Source, tell: Callable[[int], None] | None) -> "fs.MDP":
-    from farsighted.verbs.accept import as_model
-
-    if isinstance(problem, fs.Problem):
-        return fs.from_problem(problem, max_states=source.max_states, progress=tell)
-    return as_model(problem)
+    if output.out is not None and extension(output.out) != ".fsz" and has_continuous_states(problem):
+        raise fs.Error(
+            "The states are continuous, so no table can list them. Give --out a name that ends in .fsz."
+        )
 
 
 def _attempt(

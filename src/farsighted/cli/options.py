@@ -18,16 +18,19 @@ _source, _file, _aim, _effort, _trials, _output = (
     functools.partial(_flag, panel)
     for panel in ("Problem", "Reading a file", "Objective", "Accuracy", "Simulation", "Output")
 )
-_agent, _budget = (functools.partial(_flag, panel) for panel in ("Agent", "Run"))
+_agent, _prior, _budget = (functools.partial(_flag, panel) for panel in ("Agent", "Prior knowledge", "Run"))
 _PROBLEM = (
     "A Python file (shop.py or shop.py:Shop), a model file, gym:ID, or a domain: access-control, car-rental, "
     "controlled-queue, crawler, gridworld, lost-sales, maze, mountain-car, pocket-cube, pole, racetrack, "
     "recycling-robot, refinery."
 )
 _AGENTS = (
-    "certainty-equivalence (the default), q-learning, double-q-learning, expected-sarsa, sarsa, watkins-q, "
-    "monte-carlo, actor-critic, dyna-q, dyna-q-plus, prioritized-sweeping; to predict, td or monte-carlo-prediction."
+    "certainty-equivalence (the default), fitted-q (the default for continuous states), q-learning, double-q-learning, "
+    "expected-sarsa, sarsa, watkins-q, monte-carlo, actor-critic, adaptive-critic, dyna-q, dyna-q-plus, "
+    "prioritized-sweeping, genetic-algorithm, cmaes; to predict, td or monte-carlo-prediction."
 )
+_VALUES = "table, boxes, tiles, linear or network; or with settings, such as 'tiles(tilings=16)'."
+_FEATURES = "A function from the state to the numbers that a representation sees."
 _SETTING = "A setting, such as step_size=0.1 or 'epsilon=linear(1, 0.05, 10000)'. Repeatable."
 _PREDICTED = "The policy whose values to predict, as for evaluate; uniform by default."
 _METHODS = "auto (the default), value_iteration, policy_iteration or linear_program."
@@ -121,6 +124,30 @@ class Method:
     agent: Annotated[str | None, _agent("--agent", "NAME", _AGENTS)] = None
     agent_settings: Annotated[list[str] | None, _agent("--with", "NAME=VALUE", _SETTING)] = None
     policy: Annotated[str | None, _agent("--policy", "FILE|uniform", _PREDICTED)] = None
+    values: Annotated[str | None, _agent("--values", "NAME", _VALUES)] = None
+    features: Annotated[str | None, _agent("--features", "FILE.py:NAME", _FEATURES)] = None
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """What is known before learning begins."""
+
+    initial: Annotated[
+        str | None, _prior("--initial", "FILE", "Each state's first value: FILE.py:NAME or .fsz.")
+    ] = None
+    potential: Annotated[
+        str | None, _prior("--potential", "FILE", "A potential to shape the rewards, likewise.")
+    ] = None
+    rule: Annotated[str | None, _prior("--rule", "FILE", "A policy to start from, as for evaluate.")] = None
+    advice: Annotated[str | None, _prior("--advice", "FILE.py:NAME", "A state's actions worth trying.")] = (
+        None
+    )
+    demonstrations: Annotated[
+        str | None, _prior("--demonstrations", "FILE", "A table of states and the actions taken.")
+    ] = None
+    trust: Annotated[
+        str | None, _prior("--trust", "X", "The chance of heeding them; a number or a schedule.")
+    ] = None
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,8 @@
 
 import contextlib
 import os
-import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, cast
 
@@ -13,7 +12,7 @@ from farsighted._core.errors import Error, suggest
 from farsighted.cli.options import Aim, Source, given
 from farsighted.cli.scripts import Scripts, is_script, split
 from farsighted.cli.settings import configured, kebab, literal, pairs
-from farsighted.formats.naming import label_from_text
+from farsighted.formats.naming import FIELD_NAMES, label_from_text
 from farsighted.formats.streams import extension
 from farsighted.model.labels import Labels
 from farsighted.problem.dynamics import Dynamics
@@ -24,7 +23,6 @@ from farsighted.problem.sampler import Sampler
 DOMAINS: dict[str, type[fs.Problem]] = {kebab(name): getattr(fs.domains, name) for name in fs.domains.__all__}
 _GYM = "gym:"
 _FOR_ANY_PROBLEM = ("problem", "settings", "start", "max_states")
-_FIELD_NAMES = re.compile(r"^\w+(?=\()|\b\w+=")  # what Stock(on_hand=1, due=2) has that (1, 2) has not
 _MANY_STATES = 200_000  # too many to write out in search of a text
 
 
@@ -51,32 +49,61 @@ def load(source: Source, scripts: Scripts, live: bool = False) -> Any:
         if live:
             return environment
         with contextlib.closing(environment):
-            start = source.start
-            return fs.from_gymnasium(environment, start=int(start) if start and start.isdecimal() else None)
+            return _table_of(environment, source)
     if isinstance(found, fs.MDP):
         _refuse_parameters(source)
         return found
     return configured(found, name, settings)
 
 
-def explored(
-    problem: fs.MDP | fs.Problem, source: Source, aim: Aim, tell: Callable[[int], None] | None
-) -> fs.MDP:
+@contextlib.contextmanager
+def in_use(environment: Any, name: str) -> Iterator[None]:
+    """An environment may fail in any way, and is closed whatever happens."""
+    if isinstance(environment, fs.MDP | fs.Problem):
+        yield
+        return
+    try:
+        yield
+    except (fs.Error, OSError, MemoryError):
+        raise
+    except Exception as error:
+        raise fs.Error(f"{name} failed with {type(error).__name__}: {error}") from None
+    finally:
+        environment.close()
+
+
+def _table_of(environment: Any, source: Source) -> fs.MDP:
+    start = source.start
+    return fs.from_gymnasium(environment, start=int(start) if start and start.isdecimal() else None)
+
+
+def explored(problem: Any, source: Source, aim: Aim, tell: Callable[[int], None] | None) -> fs.MDP:
     """The problem's finite model."""
-    if isinstance(problem, fs.MDP):
-        return problem
+    if not isinstance(problem, fs.Problem):
+        return problem if isinstance(problem, fs.MDP) else _table_of(problem, source)
     objective_of(problem).completed(cast(Keywords, given(aim)))  # refuse now, not after the long part
     return fs.from_problem(problem, max_states=source.max_states, progress=tell)
 
 
-def load_policy(name: str, scripts: Scripts, model: Callable[[], fs.MDP]) -> Any:
+def load_policy(
+    problem: Any, scripts: Scripts, model: Callable[[], fs.MDP], name: str, features: Any = None
+) -> Any:
     """The policy that --policy names. Only a table or a saved result needs the model."""
     if name == "uniform":
         return name
     if not _exists(name):
         hint = _nearest(split(name)[0], ["uniform"]) or " --policy takes a file, or the word uniform."
         raise Error(f"There is no policy file {split(name)[0]!r}.{hint}")
-    return scripts.policy(name) if is_script(name) else fs.load_policy(name, model())
+    if is_script(name):
+        return scripts.policy(name)
+    if extension(name) == ".fsz":
+        from farsighted.formats.archive import read_archive
+
+        with read_archive(name) as archive:
+            compact = "inputs" in archive.header
+        if compact:
+            return fs.load_policy(name, problem, features=features)
+    return fs.load_policy(name, model())
 
 
 def keywords(problem: fs.MDP | fs.Problem, source: Source, aim: Aim) -> dict[str, Any]:
@@ -123,7 +150,7 @@ def _states(model: fs.MDP, texts: list[str], flag: str) -> list[Any]:
 
 
 def _state(problem: fs.MDP | fs.Problem, text: str, flag: str) -> Any:
-    typed = literal(_FIELD_NAMES.sub("", text))
+    typed = literal(FIELD_NAMES.sub("", text))
     if isinstance(problem, fs.Problem):  # with no list of states, a first state shows what they look like
         first = Dynamics(problem).start(Sampler(0))
         if isinstance(first, str):

@@ -68,7 +68,7 @@ class Scripts:
         own = [key for key, thing in known.items() if getattr(thing, "__module__", None) == module.__name__]
         if len(own) == 1:
             return known[own[0]]
-        raise Error(f"Name the policy's function, as in {file}:{own[-1] if own else 'rule'}")
+        raise Error(f"Name the function, as in {file}:{own[-1] if own else 'rule'}")
 
     def _imported(self, file: str) -> ModuleType:
         path = Path(file).expanduser().resolve()
@@ -96,6 +96,12 @@ class Scripts:
             for base in (folder / name.partition(".")[0] for folder in folders)
             if file == f"{base}.py" or file.startswith(f"{base}{os.sep}") or Path(file) in self.modules
         }
+
+
+def function(flag: str, reference: str, scripts: Scripts) -> Any:
+    if not is_script(reference):
+        raise Error(f"{flag} takes a function in a Python file, as in mine.py:name; not {reference!r}.")
+    return scripts.policy(reference)
 
 
 @contextlib.contextmanager

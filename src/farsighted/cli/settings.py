@@ -1,7 +1,6 @@
 """From `--set name=value` to a problem's parameters, by the types of its fields."""
 
 import ast
-import contextlib
 import dataclasses
 import enum
 import os
@@ -63,19 +62,22 @@ def configured(problem: Problem | type[Problem], title: str, texts: dict[str, st
                     f" To make it one, annotate it: `{name}: {type(getattr(problem, name)).__name__} = ...`"
                 )
             raise Error(f"{title} has no parameter {typed!r}.{hint}")
-        kind = _kind(problem, fields[name])
-        try:
-            values[name] = _converted(_contents(name, text), kind)
-        except Error:
-            raise
-        except (ValueError, TypeError, LookupError, ArithmeticError):
-            raise Error(f"{name} must be {_described(kind)}, not {text!r}.") from None
+        values[name] = setting(name, text, _kind(problem, fields[name]))
     if isinstance(problem, Problem):
         return dataclasses.replace(subject, **values)
     for name, field in fields.items():
         if name not in values and field.default is field.default_factory is dataclasses.MISSING:
             raise Error(f"{title} has no default for {name!r}. Give it a value with --set '{name}=...'.")
     return problem(**values)
+
+
+def setting(name: str, text: str, kind: Any) -> Any:
+    try:
+        return _converted(_contents(name, text), kind)
+    except Error:
+        raise
+    except (ValueError, TypeError, LookupError, ArithmeticError):
+        raise Error(f"{name} must be {_described(kind)}, not {text!r}.") from None
 
 
 def _kind(problem: Problem | type[Problem], field: dataclasses.Field[Any]) -> Any:
@@ -99,8 +101,12 @@ def _converted(text: str, kind: Any) -> Any:
     origin, arguments, word = typing.get_origin(kind) or kind, typing.get_args(kind), text.strip()
     if origin in _UNIONS:
         for option in sorted(arguments, key=lambda option: option is str):  # anything would pass as text
-            with contextlib.suppress(ValueError, TypeError, LookupError, ArithmeticError):
+            try:
                 return _converted(text, option)
+            except Error:  # it was of this kind, and is wrong in some other way
+                raise
+            except (ValueError, TypeError, LookupError, ArithmeticError):
+                continue
         raise ValueError
     if choices := _choices(kind):
         return choices[word] if word in choices else {k.lower(): v for k, v in choices.items()}[word.lower()]
@@ -141,7 +147,10 @@ def _called(text: str, kind: Any) -> Any:
     if not (isinstance(call, ast.Call) and ast.unparse(call.func).lower() == kind.__name__.lower()):
         raise ValueError
     texts: list[tuple[Any, ast.expr]] = [(keyword.arg, keyword.value) for keyword in call.keywords]
-    names, hints = [field.name for field in dataclasses.fields(kind)], typing.get_type_hints(kind)
+    names, hints = (
+        [field.name for field in dataclasses.fields(kind) if not field.kw_only],
+        typing.get_type_hints(kind),
+    )
     texts += zip(names[: len(call.args)], call.args, strict=True)
     if len(dict(texts)) < len(texts):
         raise ValueError

@@ -131,6 +131,11 @@ class Limits:
         return None
 
     def _refusal(self, complaint: str, blame: str) -> TooLarge:
+        if hasattr(self._dynamics.problem, "state_bounds"):  # no cap would help
+            return TooLarge(
+                f"{type(self._dynamics.problem).__name__} {complaint}: {blame}. "
+                "Use fs.learn to find a policy, and fs.evaluate to simulate one."
+            )
         return TooLarge(
             f"{type(self._dynamics.problem).__name__} {complaint}: {blame}. Cap it, as in min(x + 1, cap), or if it "
             "does end, allow more with max_states=. fs.search, fs.learn and fs.evaluate need no list of states."

@@ -13,6 +13,7 @@ from farsighted.model.labels import Labels
 
 _WHOLE = re.compile(r"(-?[0-9]{1,18})(?:\.00?)?")  # not 1.000, which may be a thousand
 _DECIMAL = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]+)?(?:e[-+]?[0-9]{1,2})?")
+FIELD_NAMES = re.compile(r"^\w+(?=\()|\b\w+=")  # what Stock(on_hand=1, due=2) has that (1, 2) has not
 _PADDED = re.compile(r"-?0[0-9]+")
 _PUNCTUATION = re.compile(r"""[\s'"()\[\]]|,(?=\s*\))""")
 _NAMES = re.compile(r"\b\w+[(=]")  # of a named tuple and its fields

@@ -10,6 +10,7 @@ from farsighted.agents.basics import ELAPSED
 from farsighted.report.digits import estimated, outward, proved
 from farsighted.report.plain import printable
 from farsighted.report.words import columns, count, label_text, objective_text, value_noun
+from farsighted.represent.settings import Representation
 from farsighted.verbs.run import Run
 from farsighted.verbs.verdict import Verdict
 
@@ -19,7 +20,7 @@ _POINTS, _STATES = 6, 5  # rows in each table
 def run_summary(verdict: Verdict) -> str:
     """The answer, then what it is the answer to, the curve, and the states that matter most."""
     run = verdict.run
-    met = int(np.count_nonzero(run.session.store.used("visits")))
+    met = 0 if run.compact else int(np.count_nonzero(run.session.store.used("visits")))
     amounts = [(run.steps, "step"), (run.session.episodes, "episode"), (met, "state")]
     facts = [
         ["Objective", objective_text(run.objective, _timed(run))],
@@ -72,12 +73,17 @@ def _value(result: Any) -> str:
 
 def _agent(agent: Any) -> str:
     """Its name, and the settings that are not its defaults."""
-    changed = [
-        f"{field.name}={getattr(agent, field.name)}"
-        for field in dataclasses.fields(agent)
-        if field.name != "policy" and getattr(agent, field.name) != field.default
-    ]
-    return ", ".join([type(agent).__name__, *changed])
+    return ", ".join([type(agent).__name__, *_changed(agent)])
+
+
+def _changed(settings: Any) -> list[str]:
+    changed = []
+    for field in dataclasses.fields(settings):
+        if field.name != "policy" and (value := getattr(settings, field.name)) != field.default:
+            if isinstance(value, Representation):
+                value = f"{type(value).__name__}({', '.join(_changed(value))})"
+            changed.append(f"{field.name}={getattr(value, '__name__', value)!s:.80}")
+    return changed
 
 
 def _curve(verdict: Verdict) -> str:
@@ -95,6 +101,8 @@ def _curve(verdict: Verdict) -> str:
 
 def _states(verdict: Verdict) -> str:
     run, losses = verdict.run, verdict.losses
+    if losses is None and run.compact:
+        return ""
     if losses is None:
         title, frame = (
             "The states most visited",

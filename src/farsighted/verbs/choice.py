@@ -39,7 +39,7 @@ def chosen(agent: Any, problem: Any, objective: Objective, prior: Any) -> tuple[
     """
     check_agent(agent, prior)
     values = "auto" if agent is None else representation(agent.values)
-    if values == "auto" and (agent is None or "table" in agent.holds) and not _is_continuous(problem):
+    if values == "auto" and (agent is None or "table" in agent.holds) and not has_continuous_states(problem):
         values = "table"
     if agent is None:
         starts = prior is not None and prior.values is not None  # a model has no use for initial values
@@ -75,7 +75,7 @@ def check_agent(agent: Any, prior: Any) -> None:
             )
 
 
-def _is_continuous(problem: Any) -> bool:
+def has_continuous_states(problem: Any) -> bool:
     """A problem's fractions may still be few, so it is tried out, unless it declares bounds."""
     if is_live(problem):
         from farsighted.interact.spaces import is_continuous, observation_space

@@ -39,6 +39,11 @@ class Run:
         return self.session.objective
 
     @property
+    def compact(self) -> bool:
+        """Whether it generalises over states, and so keeps no list of them."""
+        return self.session.setup.compact is not None
+
+    @property
     def seed(self) -> int:
         """The one given, or else the one that was drawn."""
         return self.session.seed

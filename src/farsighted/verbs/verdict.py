@@ -66,7 +66,7 @@ def judged(run: Run, model: Callable[[], MDP]) -> Verdict:
         if exact.optimum is None:
             raise Error(exact.why_unknown)
     except Error as error:
-        return estimated(run, str(error))
+        return estimated(run, str(error).partition(" Use fs.learn")[0])
     if run.agent.predicts:
         return Verdict(exact, exact.curve, None, exact.optimum, exact.gap())
     losses = exact.losses() if run.objective.horizon is None else None
