@@ -201,7 +201,7 @@ def test_an_environment_is_played_live(run, monkeypatch):
 )
 def test_a_setting_may_be_a_schedule(text, expected):
     method = options.Method("dyna-q-plus", [f"step-size={text}", "planning=3"])
-    assert chosen(method, None) == fs.agents.DynaQPlus(step_size=expected, planning=3)
+    assert chosen(method, None, None) == fs.agents.DynaQPlus(step_size=expected, planning=3)
 
 
 @pytest.mark.parametrize(
@@ -225,7 +225,7 @@ def test_a_schedule_is_parsed_and_never_run(run, text):
     ("line", "message"),
     [
         ("maze --agent qlearning", "Did you mean 'q-learning'?"),
-        ("maze --agent xyz", "The agents are td, actor-critic"),
+        ("maze --agent xyz", "The agents are cmaes, td, actor-critic"),
         ("maze --agent sarsa --with epsilom=1", "Did you mean 'epsilon'?"),
         ("maze --agent sarsa --with epsilon=2", "epsilon must be a number from 0 to 1"),
         ("maze --with epsilon=1", "name the agent with --agent"),
@@ -235,7 +235,7 @@ def test_a_schedule_is_parsed_and_never_run(run, text):
         ("pumps.csv --average --checkpoint pumps.csv", "would overwrite the input"),
         ("pumps.csv --average --episodes 5", "Give --steps"),
         ("pumps.csv", "--discount"),
-        ("gym:CartPole-v1 --discount 0.9", "The observations are continuous"),
+        ("gym:CartPole-v1 --discount 0.9 --values table", "The observations are continuous"),
     ],
 )
 def test_bad_input_gets_one_message(run, line, message):

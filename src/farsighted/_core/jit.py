@@ -93,9 +93,35 @@ def _declare(name: str) -> None:
         return _methods[name].get(self.instance_class)
 
     vars(choose)["__signature__"] = inspect.signature(next(iter(_methods[name].values())))
-    overload_method(kinds.BaseNamedTuple, name, jit_options=_OPTIONS | {"forceinline": True}, strict=False)(
-        choose
-    )
+    options = _helper_options() | {"forceinline": True}
+    overload_method(kinds.BaseNamedTuple, name, jit_options=options, strict=False)(choose)
+
+
+@functools.cache
+def _helper_options() -> dict[str, Any]:
+    """A helper is only ever linked into a kernel. Numba would optimise it and make machine code of it, with all it
+    calls, again at each level of nesting: which is most of the time that compiling takes.
+    """
+    from llvmlite import binding
+    from numba.core import codegen, compiler
+
+    class LinkOnly(codegen.JITCodeLibrary):  # type: ignore[misc]
+        def _optimize_final_module(self) -> None:
+            pass
+
+        def _finalize_final_module(self) -> None:
+            """The engine gets only the variables that Numba goes on to set."""
+            variables = [str(v) for v in self._final_module.global_variables if "NumbaEnv" in v.name]
+            self._codegen._add_module(binding.parse_assembly("\n".join(variables)))
+            self._codegen._engine.finalize_object()
+            self._finalized = True
+
+    class Pipeline(compiler.Compiler):  # type: ignore[misc]
+        def compile_extra(self, function: Any) -> Any:
+            self.state.library = LinkOnly(self.state.targetctx.codegen(), function.__qualname__)
+            return super().compile_extra(function)
+
+    return _OPTIONS | {"pipeline_class": Pipeline}
 
 
 def kernel(function: F) -> F:
@@ -234,7 +260,7 @@ def _dispatcher(
         _declare(name)
     while _unregistered:
         helper, own = _unregistered.pop()
-        register_jitable(**own, **_OPTIONS)(helper)
+        register_jitable(**own, **_helper_options())(helper)
     # The hash goes in the name, which Numba uses for the cache files.
     key = fingerprint((function, repr(_OPTIONS), bool(fastmath), variant))
     name = function.__name__ + variant[0]
