@@ -124,7 +124,7 @@ def test_a_fault_stops_the_run_and_keeps_what_was_learned(bad, message):
 
 def test_what_a_table_cannot_learn_is_refused():
     with pytest.raises(fs.ModelError, match="continuous"):
-        fs.learn(gym.make("CartPole-v1"), discount=0.9)
+        fs.learn(gym.make("CartPole-v1"), fs.agents.QLearning(values="table"), discount=0.9)
     with pytest.raises(fs.ModelError, match="needs a task that goes on"):
         fs.learn(gym.make("FrozenLake-v1"), average=True)
     with pytest.raises(fs.ModelError, match="No objective"):

@@ -60,6 +60,7 @@ class Agent:
     settling: ClassVar[int] = SETTLING
     recalls: ClassVar[bool] = False  # it goes back to the states of a whole episode
     estimates: ClassVar[bool] = True  # it has values, and not only a policy
+    cautious: ClassVar[bool] = False  # its preferences allow for doubt, and for what a prior favours
     predicts: ClassVar[bool] = False  # it values a given policy, and improves nothing
     models: ClassVar[bool] = False  # it keeps a model, which may need one more entry at each step
 
@@ -122,7 +123,8 @@ class Agent:
         counts = store.per("row", "tries"), store.per("state", "visits"), store.fixed("numbers", 4)
         rate_step = self._rate_step(counts[2]) if setup.objective.average else 0.0
         settings = *rates, self._number("bonus"), rate_step
-        return Basics(store.arrays["stream"], store.first, *counts, *settings, setup.guide)
+        parts = store.arrays["stream"], store.first, *counts, *settings, setup.guide
+        return Basics(*parts)
 
     def _rate_step(self, numbers: Floats) -> float:
         """The rate moves with the sum of the values, so on a large table a fixed step would let it swing wildly."""

@@ -39,9 +39,8 @@ class Episode(NamedTuple):
     @classmethod
     def of(cls, setup: Setup, first_visit: bool, by_action: bool) -> "Episode":
         store, length = setup.store, _STRETCH if setup.objective.average else _LONGEST
-        if (
-            not setup.tabular
-        ):  # its states must still be in the ring, which each lane's steps and starts go into
+        if not setup.tabular:
+            # Its states must still be in the ring, which each lane's steps and starts go into.
             length = min(length, setup.compact.ring // (2 * setup.lanes) - 2)
         size = store.fixed(setup.own("episode size"), 1, np.int64)
         state, action = (
@@ -51,6 +50,7 @@ class Episode(NamedTuple):
             store.fixed(setup.own(f"episode {name}"), length) for name in cls._fields[3:6]
         )
         updates, met = (store.per("row" if by_action else "state", name) for name in ("updates", "met"))
+        state = state[:length]  # the first lane's was made before there were others
         return cls(size, state, action, reward, discount, time, updates, met, bool(first_visit), by_action)
 
 
@@ -60,7 +60,7 @@ def remember(episode: Episode, state: int, action: int, reward: float, discount:
     i = episode.size[0]
     episode.state[i], episode.action[i], episode.size[0] = state, action, i + 1
     episode.reward[i], episode.discount[i], episode.time[i] = reward, discount, time
-    return i + 1 == len(episode.state)
+    return i + 1 >= len(episode.state)
 
 
 @inlined

@@ -22,12 +22,12 @@ from farsighted.represent.coders import ASKED, ENDED, FIRST
 from farsighted.represent.compact import Compact
 from farsighted.represent.inputs import Inputs
 from farsighted.represent.settings import Network, Representation
+from farsighted.represent.weights import OUTPUT_UNIT
 
-_EPISODE_RING, _MOST_HELD = (
-    1 << 15,
-    1 << 23,
-)  # states that Monte Carlo can go back to, and their features in all
+_EPISODE_RING = 1 << 15  # states that Monte Carlo can go back to
+_MOST_HELD = 1 << 23  # their features in all
 _SOUND, _DIVERGED = 10, 10_000  # times the most that any state can be worth
+_SHORT = 1_000  # an array up to this long is saved whole
 _VALUES = ("q", "other", "v", "advantage")
 
 
@@ -62,7 +62,9 @@ class CompactSession(Session):
         compact, store = self.compact, self.store
         if not compact.boxed:
             recalled = min(_EPISODE_RING, _MOST_HELD // compact.width) * self.agent.recalls
-            compact.ring = 1 << (max(16 * (lanes or len(self.lanes)), recalled) - 1).bit_length()
+            # It never shrinks, since lanes that a resumed run no longer uses are still saved.
+            held = max(16 * (lanes or len(self.lanes)), recalled, compact.ring)
+            compact.ring = 1 << (held - 1).bit_length()
             states = store.counts[0] = FIRST + compact.ring
             store.reserve("state", states), store.reserve("row", states * compact.outputs)
             store.first[1 : states + 1] = np.arange(states) * compact.outputs
@@ -119,7 +121,14 @@ class CompactSession(Session):
         self.store.check_indices()
 
     def arrays(self) -> dict[str, Any]:
-        return super().arrays() | {"menu first": self.compact.menu_arrays[0][: len(self.compact.menus) + 1]}
+        """A replay memory or a list of traces is mostly zeros at its end, which the store adds again."""
+        arrays = super().arrays()
+        for name, array in arrays.items():
+            if name.startswith("episode ") and len(array) > 1:
+                arrays[name] = array[: arrays[f"episode size.{name.partition('.')[2]}"][0] + 1]
+            elif len(array) > _SHORT and self.store.is_fixed(name):
+                arrays[name] = _trimmed(array)
+        return arrays | {"menu first": self.compact.menu_arrays[0][: len(self.compact.menus) + 1]}
 
     def territory(self, present: list[Any]) -> Territory:
         """The one state that is remembered is the present one, and the rows are those of the menus."""
@@ -140,6 +149,8 @@ class CompactSession(Session):
         most += abs(getattr(self.agent, "initial", 0))
         weight = max(sizes.get(name, 0.0) for name in _VALUES)
         if isinstance(self.compact.settings, Network):
+            for name in _VALUES & sizes.keys():
+                weight = max(weight, sizes[name] * float(arrays[f"{name} sizes"][OUTPUT_UNIT]))
             return max(weight / (most + 1), sizes.get("fitted", 0.0) / 10)
         return weight * math.sqrt(arrays["longest"][0]) / (most or 1)
 
@@ -167,6 +178,11 @@ class CompactSession(Session):
                 f"The weights of {type(self.agent).__name__} diverged by step {self.steps:,}, and were put back to "
                 f"those of step {good[0]:,.0f}. Try a smaller step_size, or a stabler learner: Sarsa, or FittedQ."
             )
+
+
+def _trimmed(array: Any) -> Any:
+    used = array.view(f"u{array.itemsize}")[::-1] != 0  # by bits, to keep -0.0
+    return array[: len(array) - int(used.argmax()) if used.any() else 0]
 
 
 def unusable(key: Any) -> ModelError:
@@ -205,6 +221,11 @@ class Recent:
             self.actions += [[]] * more
         self.labels[state], self.actions[state] = label, actions
         return state
+
+    def keep_present(self) -> None:
+        """Copy its label, for an environment may write its next observation into the same array."""
+        if (state := self.present) >= 0:
+            self.labels[state] = as_label(self.labels[state])
 
     def end(self) -> int:
         return ENDED

@@ -181,6 +181,8 @@ class GymWorld(World):
         finally:
             lanes[0][1].place[: loop.LENGTH] = state, action
             del self._taken[_REPLAYED:]
+            if self._compact:
+                met.keep_present()
             if state < 0:  # now, since the environment may be put to other uses before the run is saved
                 self._stream = self._env.np_random.bit_generator.state
 

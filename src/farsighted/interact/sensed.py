@@ -16,7 +16,7 @@ from farsighted.explore.keys import decoded
 from farsighted.interact import loop
 from farsighted.interact.compact import CompactSession, Recent
 from farsighted.interact.problems import ProblemWorld
-from farsighted.interact.session import Territory
+from farsighted.interact.session import NEVER, Territory
 from farsighted.interact.translated import UNFIT, take_step
 from farsighted.interact.world import different_actions
 from farsighted.problem.problem import Problem
@@ -116,10 +116,11 @@ class SensedWorld(ProblemWorld):
         super().__init__(session, limit, problem, goal)
         self._met, self._listed = Recent(session), True
         self._begun = session.store.fixed("begun", 1, np.int64)
+        self._begun %= NEVER  # a damaged file's count would never come to a batch
         self._batch: tuple[int, list[Any]] = -1, []
 
     def _starts_in_hand(self) -> tuple[int, list[Any]]:
-        number = max(int(self._begun[0]), 0) // _STARTS
+        number = int(self._begun[0]) // _STARTS
         if self._batch[0] != number:
             self._start_rng = Sampler([self.session.seed, number])
             self._batch = number, [ProblemWorld._draw_start(self) for _ in range(_STARTS)]
@@ -134,7 +135,7 @@ class SensedWorld(ProblemWorld):
         session, inputs, features = self.session, self.session.inputs, self.session.inputs.features
         if session.prior is not None or session.agent.predicts:
             raise Unsupported("a prior or a given policy, which is asked about every state")
-        sense = None if features is None else lambda state: [float(x) for x in features(state)]  # type: ignore[misc]
+        sense = None if features is None else lambda state: [float(x) for x in features(state)]
         examples = [*self._starts_in_hand()[1][:8], *self._met.territory().states]
         program = self._program = Program(
             self._dynamics.problem, examples, (), sampling=True, goal=self._goal,

@@ -11,11 +11,13 @@ from typing import Any, NamedTuple
 from farsighted._core.arrays import Floats, Indices, signed, unsigned
 from farsighted._core.jit import inlined, methods
 
-ENDED, ASKED, FIRST = range(
-    3
-)  # the number of every terminal state; of one only asked about; and of the others
+# The number of every terminal state; of one only asked about; and of the first of the others.
+ENDED, ASKED, FIRST = range(3)
 NOT_FINITE = -1
 _LARGEST = 1e30
+_BASE = (
+    2_097_187  # of the digits of a tile's key: more than any input has tiles, and chosen for few collisions
+)
 
 
 class Scale(NamedTuple):
@@ -134,7 +136,7 @@ class Tiler(NamedTuple):
         for i in range(len(x)):
             place = x[i] if self.scale.kinds[i] else unit(self.scale, x, i) * self.tiles[i]
             for t in range(len(keys)):
-                keys[t] = keys[t] * 1021 + math.floor(place + self.offsets[i, t])
+                keys[t] = keys[t] * _BASE + math.floor(place + self.offsets[i, t])
         for t in range(len(keys)):  # Fibonacci hashing, which keeps neighbours apart
             spread = unsigned(keys[t]) * unsigned(0x9E3779B97F4A7C15)
             slots.feature[unsigned(state * slots.width + t)] = spread >> unsigned(self.shift)

@@ -50,7 +50,7 @@ class Compact:
 
     def _across(self, name: str, given: Any, total: int, fewest: int, most: int) -> list[Any]:
         """How each input is cut. By default, into about `total` cells in all."""
-        usual = min(max(int(total ** (1 / max(np.count_nonzero(self._kinds == 0), 1)) + 1e-9), fewest), most)
+        usual = min(max(int(total ** (1 / max(int(np.sum(self._kinds == 0)), 1)) + 1e-9), fewest), most)
         cuts = zip(self.inputs.each(name, given), self._kinds.tolist(), strict=True)
         return [kinds or (usual if cut is None else cut) for cut, kinds in cuts]
 
@@ -115,7 +115,7 @@ class Compact:
             )
             arrays[2][:] = 1 / np.where(arrays[1] > arrays[0], arrays[1] - arrays[0], 1)
             left[0] = self._settling * np.any(is_open)
-        return Scale(*arrays, *is_open, self._kinds, left)
+        return Scale(arrays[0], arrays[1], arrays[2], *is_open, self._kinds, left)
 
     def slots(self) -> Slots:
         store, count = self.store, FIRST + self.ring
@@ -167,12 +167,10 @@ class Compact:
         cells = self.weights(name, self.outputs if by_action else 1)
         if not isinstance(self.settings, Network):
             return Weighted(self.slots(), cells, self.features * by_action, initial)
-        self.learned[f"{name} steepest"] = None
+        self.learned[f"{name} sizes"] = None
         ran = self.store.scratch.setdefault(f"{name} ran", np.full(2, -1, np.int64))  # one for all lanes
         net = self.store.scratch.setdefault(f"{name} net", self.net())
-        return Neural(
-            self.slots(), cells, net, ran, self.store.fixed(f"{name} steepest", 1), by_action, initial
-        )
+        return Neural(self.slots(), cells, net, ran, self.store.fixed(f"{name} sizes", 2), by_action, initial)
 
 
 def traces_on(values: Any, store: Store, name: str, replacing: bool) -> Any:

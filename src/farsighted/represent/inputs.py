@@ -78,7 +78,7 @@ class Inputs:
         state = key[0] if self.timed else key
         seen = state if self.features is None else _seen(self.features, state)
         try:
-            numbers = np.array(seen, np.float64, ndmin=1) if self._plain else None
+            numbers = np.array(seen, np.float64).ravel() if self._plain else None
         except (TypeError, ValueError):
             numbers = None
         if numbers is None or numbers.shape != self._shape:

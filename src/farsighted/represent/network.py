@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from farsighted._core.arrays import unsigned
+from farsighted._core.arrays import signed, unsigned
 from farsighted._core.jit import inlined, outlined
 from farsighted._core.lanes import LANES, load, mad, splat, store, total
 
@@ -72,7 +72,7 @@ def output_at(net: Net, unit: int) -> int:
 @outlined
 def _multiply(
     c: Any, c_at: int, c_row: int, a: Any, a_at: int, a_row: int, a_step: int, b: Any, b_at: int, b_row: int,
-    rows: int, columns: int, depth: int, scale: float, keep: bool,
+    rows: int, columns: int, depth: int, scale: float, keep: Any,
 ) -> None:  # fmt: skip
     """c = scale * a b, plus c if `keep`. Blocks of 4 rows by 32 columns; at an edge, a block repeats its last part."""
     zero, factor = splat(0.0), splat(scale)
@@ -148,7 +148,7 @@ def _from_layer(net: Net, weights: Any, first: int, rows: int) -> None:
     for layer in range(first, len(net.width) - 1):
         inputs, width = net.width[layer], net.width[layer + 1]
         _multiply(
-            net.units, net.base[layer + 1], width + LANES, net.units, net.base[layer], inputs + LANES, np.int64(1),
+            net.units, net.base[layer + 1], width + LANES, net.units, net.base[layer], inputs + LANES, signed(1),
             weights, net.onward[layer], width, rows, width, inputs + 1, 1.0, np.bool_(False),
         )  # fmt: skip
         _activate(net, layer + 1, rows)
@@ -157,7 +157,7 @@ def _from_layer(net: Net, weights: Any, first: int, rows: int) -> None:
 @inlined
 def forward(net: Net, weights: Any, rows: int) -> None:
     """Run the examples in the first `rows` rows of layer 0."""
-    _from_layer(net, weights, np.int64(0), np.int64(rows))
+    _from_layer(net, weights, signed(0), signed(rows))
 
 
 @outlined
@@ -168,12 +168,12 @@ def forward_sparse(net: Net, weights: Any, index: Any, amount: Any, begin: int, 
         j1 = min(j + LANES, width - LANES)
         left, right = load(weights, bias + j), load(weights, bias + j1)
         for k in range(begin, end):
-            x, at = splat(amount[unsigned(k)]), np.int64(index[unsigned(k)]) * width
+            x, at = splat(amount[unsigned(k)]), signed(index[unsigned(k)]) * width
             left, right = mad(x, load(weights, at + j), left), mad(x, load(weights, at + j1), right)
         store(net.units, net.base[1] + j, left)
         store(net.units, net.base[1] + j1, right)
-    _activate(net, np.int64(1), np.int64(1))
-    _from_layer(net, weights, np.int64(1), np.int64(1))
+    _activate(net, signed(1), signed(1))
+    _from_layer(net, weights, signed(1), signed(1))
 
 
 @inlined
@@ -222,8 +222,8 @@ def backward(net: Net, weights: Any, rows: int) -> None:
                 for i in range(below):
                     net.spare[unsigned(j * below + i)] = weights[unsigned(start + i * width + j)]
             _multiply(
-                errors, net.base[layer - 1], below + LANES, errors, net.base[layer], width + LANES, np.int64(1),
-                net.spare, np.int64(0), below, rows, below, width, 1.0, np.bool_(False),
+                errors, net.base[layer - 1], below + LANES, errors, net.base[layer], width + LANES, signed(1),
+                net.spare, signed(0), below, rows, below, width, 1.0, np.bool_(False),
             )  # fmt: skip
 
 
@@ -239,7 +239,7 @@ def add_gradient(net: Net, into: Any, first: int, rows: int, scale: float) -> No
     for layer in range(first, len(net.width) - 1):
         inputs, width = net.width[layer], net.width[layer + 1]
         _multiply(
-            into, net.onward[layer], width, net.units, net.base[layer], np.int64(1), inputs + LANES,
+            into, net.onward[layer], width, net.units, net.base[layer], signed(1), inputs + LANES,
             net.errors, net.base[layer + 1], width + LANES, inputs + 1, width, rows, scale, np.bool_(True),
         )  # fmt: skip
 
@@ -251,10 +251,10 @@ def add_sparse_gradient(
     """Of all the hidden weights, after `forward_sparse`. `into` may be the weights themselves."""
     width = net.width[1]
     for k in range(begin, end):
-        at = np.int64(index[unsigned(k)]) * width
+        at = signed(index[unsigned(k)]) * width
         add_to(into, at, net.errors, net.base[1], width, scale * amount[unsigned(k)])
     add_to(into, net.width[0] * width, net.errors, net.base[1], width, scale)
-    add_gradient(net, into, np.int64(1), np.int64(1), scale)
+    add_gradient(net, into, signed(1), signed(1), scale)
 
 
 @inlined

@@ -35,7 +35,7 @@ def checked_bounds(bounds: Any) -> Any:
             return None
         low, high = given
         low, high = -math.inf if low is None else float(low), math.inf if high is None else float(high)
-        if not low <= high:
+        if not low <= high or low == math.inf or high == -math.inf:
             raise ValueError
         return low, high
 

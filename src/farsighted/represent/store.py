@@ -38,6 +38,9 @@ class Store:
         self._per[name] = what
         return self.fixed(name, self.capacity[what] + 1, kind, fill)
 
+    def is_fixed(self, name: str) -> bool:
+        return name not in self._per
+
     @property
     def first(self) -> Any:
         """Each state's first row."""

@@ -14,6 +14,8 @@ from farsighted.represent.network import Net
 from farsighted.represent.table import rank
 
 _FAINT = 1e-6  # a trace is dropped when its square is less than this share of a state's squared length
+# In `Neural.sizes`: the largest squared length of a recent gradient, and what an output of 1 is worth, if over 1.
+STEEPEST, OUTPUT_UNIT = range(2)
 
 
 @methods
@@ -112,6 +114,30 @@ def _unit(values: Any, state: int, action: int) -> int:
 
 
 @outlined
+def _value(values: Any, state: int, action: int) -> float:
+    """One call where it is used, and no more: a learner has dozens of such places, which are slow to compile."""
+    _run(values, state)
+    output = network.output(values.net, values.cells, 0, _unit(values, state, action))
+    return values.initial + max(values.sizes[OUTPUT_UNIT], 1.0) * output
+
+
+@outlined
+def _in_units(values: Any, amount: float) -> float:
+    """A change of value, as one of output. A huge one would kill the hidden units, so the unit grows to suit it."""
+    unit = max(values.sizes[OUTPUT_UNIT], 1.0)
+    if abs(amount) > unit:
+        for i in range(network.output_at(values.net, 0), len(values.cells)):
+            values.cells[unsigned(i)] *= unit / abs(amount)
+        unit = values.sizes[OUTPUT_UNIT] = abs(amount)
+    return amount / unit
+
+
+@outlined
+def _leader(values: Any, state: int) -> tuple[float, int]:
+    return rank(values, state)[:2]
+
+
+@outlined
 def _climb(values: Any, state: int, action: int, into: Any, amount: float, normalised: bool) -> None:
     """Add `amount` times the value's gradient to `into`."""
     net, slots, unit = values.net, values.slots, _unit(values, state, action)
@@ -119,8 +145,8 @@ def _climb(values: Any, state: int, action: int, into: Any, amount: float, norma
     network.absolve(net, 1)
     network.blame(net, values.cells, 0, unit, 1.0)
     network.backward(net, values.cells, signed(1))
-    values.steepest[0] = max(0.999 * values.steepest[0], network.steepness(net, slots.longest[0]))
-    step, (begin, end) = amount / values.steepest[0] if normalised else amount, active(slots, state)
+    values.sizes[STEEPEST] = max(0.999 * values.sizes[STEEPEST], network.steepness(net, slots.longest[0]))
+    step, (begin, end) = amount / values.sizes[STEEPEST] if normalised else amount, active(slots, state)
     network.add_output_gradient(net, into, 0, unit, step)
     network.add_sparse_gradient(net, into, slots.feature, slots.amount, begin, end, step)
     values.ran[0] = -1
@@ -132,7 +158,7 @@ class Neural(NamedTuple):
     cells: Any
     net: Net
     ran: Any  # the state whose units the net holds, and the stamp at the time
-    steepest: Floats  # one number: the largest squared length of a recent gradient
+    sizes: Floats
     by_action: bool
     initial: float
 
@@ -140,14 +166,13 @@ class Neural(NamedTuple):
         return menu_size(self.slots, state)
 
     def value(self, state: int, action: int) -> float:
-        _run(self, signed(state))
-        return self.initial + network.output(self.net, self.cells, 0, _unit(self, state, action))
+        return _value(self, signed(state), signed(action))
 
     def adjust(self, state: int, action: int, amount: float) -> None:
-        _climb(self, signed(state), signed(action), self.cells, amount, True)
+        _climb(self, signed(state), signed(action), self.cells, _in_units(self, amount), True)
 
     def leader(self, state: int) -> tuple[float, int]:
-        return rank(self, state)[:2]
+        return _leader(self, signed(state))
 
 
 @methods
@@ -157,8 +182,9 @@ class DenseTraces(NamedTuple):
     def credit(
         self, values: Any, state: int, action: int, step_size: float, error: float, fade: float
     ) -> None:
+        amount = _in_units(values, step_size * error)
         _climb(values, signed(state), signed(action), self.trace, 1.0, False)
-        step, kept = network.single(step_size * error / values.steepest[0]), network.single(fade)
+        step, kept = network.single(amount / values.sizes[STEEPEST]), network.single(fade)
         for i in range(len(self.trace)):
             trace = self.trace[unsigned(i)]
             values.cells[unsigned(i)] += step * trace

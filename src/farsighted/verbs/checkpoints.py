@@ -273,6 +273,8 @@ def _checked(archive: Archive) -> _Saved:
         bounds = ([float(x) for x in decode(layout[side])] for side in ("low", "high"))
         categories = [list(decode_labels(own)) if own else [] for own in layout["categories"]]
         inputs = Inputs(layout["names"], *bounds, categories, bool(layout["timed"]))  # type: ignore[call-arg, arg-type]
+        if inputs.timed != (header["objective"]["horizon"] is not None) or (inputs.timed and categories[-1]):
+            raise ValueError("its inputs do not fit its horizon")
     rows = arrays["first" if inputs is None else "menu first"][-1]
     if row_action.dtype != np.uint32 or row_action.shape != (rows,) or (row_action >= len(actions)).any():
         raise ValueError("its actions do not fit its states")

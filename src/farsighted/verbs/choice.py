@@ -18,10 +18,7 @@ from farsighted.problem.task import Task
 from farsighted.represent.inputs import Inputs
 from farsighted.represent.settings import checked_bounds, representation
 
-_GLANCE, _LOOK = (
-    30,
-    1_000,
-)  # random steps: to see whether there are fractions at all, and then whether they repeat
+_GLANCE, _LOOK = 30, 1_000  # random steps: to see whether there are fractions, and then whether they repeat
 _MANY = 400  # different fractions in one part of the state
 _SURVEY = 5_000  # random steps, to list the categories
 _MOST_TILED = 6  # inputs; tiles generalise too little over more
@@ -38,7 +35,7 @@ def chosen(agent: Any, problem: Any, objective: Objective, prior: Any) -> tuple[
     In the user's own loop, `problem` is a list of the first state.
     """
     check_agent(agent, prior)
-    values = "auto" if agent is None else representation(agent.values)
+    values: Any = "auto" if agent is None else representation(agent.values)
     if values == "auto" and (agent is None or "table" in agent.holds) and not has_continuous_states(problem):
         values = "table"
     if agent is None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any, Unpack
 
-from farsighted._core.errors import ModelError
+from farsighted._core.errors import Diverged, ModelError
 from farsighted._core.files import PathLike
 from farsighted.agents import Agent
 from farsighted.agents.prior import Prior
@@ -167,7 +167,11 @@ class Learner:
     def _arrive(self, number: int) -> None:
         """A jump from where the last step led starts a new episode, so that no trace leaks across."""
         if self._free <= 0:
-            self._free = self._session.between_steps()
+            try:
+                self._free = self._session.between_steps()
+            except Diverged as error:
+                vars(error)["run"] = self.run
+                raise
         place = self._session.lanes[0][1].place
         if place[loop.STATE] != number:
             self._session.give_up()
