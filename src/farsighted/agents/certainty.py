@@ -24,6 +24,7 @@ _DUE, _TOP, _LEAK, _SPREAD, _RANGE, _GREED, _ROAMED = range(7)  # what the last 
 _PRIOR = 2.0  # tries for which a row's variance is taken to be the usual one
 _UNSEEN = 0.1  # the share of the values' range that an outcome not yet seen is taken to add, after one try
 _ROAMING = 400  # steps for each row tried, after which the share of roaming falls as their square root
+_AGAINST_PRIOR = 4.0  # times the caution, for an action that a prior does not favour
 _GROWTH = 1.04  # of the experience, between plans
 
 
@@ -145,6 +146,7 @@ class CertaintyEquivalence(Agent):
     caution: float = 0.3
     roaming: float = 0.1
     models: ClassVar[bool] = True
+    cautious: ClassVar[bool] = True
 
     def build(self, setup: Setup) -> _Certainty:
         store = setup.store
@@ -195,7 +197,9 @@ class CertaintyEquivalence(Agent):
         if not model.tried.any():
             return model, np.zeros(len(model.tried))
         spread, usual, _ = model.doubts(self._plain(model))
-        model.reward = model.reward - self.caution * (spread / np.sqrt(model.tries) + usual / model.tries)
+        favoured = setup.store.arrays.get("favoured", np.ones(len(spread)))[: len(spread)]
+        caution = self.caution * np.where(favoured, 1, _AGAINST_PRIOR)
+        model.reward = model.reward - caution * (spread / np.sqrt(model.tries) + usual / model.tries)
         return model, model.solve(np.where(model.tried, model.reward, model.extremes()[0]))[0]
 
     def preferences(self, setup: Setup) -> Floats:

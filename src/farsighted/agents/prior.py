@@ -11,14 +11,15 @@ from typing import Any
 import numpy as np
 
 from farsighted._core.errors import ModelError
-from farsighted.agents.schedules import Schedule
-from farsighted.model.policy import Policy
+from farsighted.agents.schedules import Schedule, rate_of
 from farsighted.problem.parts import as_label, flat
 
 
 @dataclass(frozen=True, kw_only=True)
 class Prior:
     """Each but the last two is a function of the state or a dict, which may give None where it knows nothing.
+
+    Each of those four may also be a `Solution` or an earlier `Run`, of this problem or a related one.
 
     values: where a state's values start: one number, or for a table, a dict by action.
     potential: a guess at the state's value, whose changes are added to the rewards.
@@ -38,22 +39,20 @@ class Prior:
     def __post_init__(self) -> None:
         for name in ("values", "potential", "rule", "advice"):
             given = getattr(self, name)
-            if hasattr(given, "policy"):  # a result, or an earlier run
-                given = {"rule": given.policy, "advice": getattr(given, "best_actions", given)}.get(
-                    name, getattr(given, "value_of", given)
-                )
+            if hasattr(given, "policy") and hasattr(given, "value_of"):
+                continue
             if not (given is None or callable(given) or isinstance(given, Mapping)):
-                raise ModelError(f"{name} must be a function of the state or a dict, not {given!r:.100}.")
-            object.__setattr__(self, name, given)
-        if self.demonstrations is not None:
-            try:
-                shown = [(as_label(row[0]), as_label(row[1])) for row in self.demonstrations]
-                hash(shown[0])
-            except (TypeError, LookupError):
                 raise ModelError(
-                    "demonstrations must be a list of (state, action) pairs, with at least one."
-                ) from None
-            object.__setattr__(self, "demonstrations", shown)
+                    f"{name} must be a function of the state, a dict or a result, not {given!r:.100}."
+                )
+        if self.demonstrations is not None:
+            object.__setattr__(self, "demonstrations", _pairs(self.demonstrations))
+        if self.trust is not None:
+            rate_of(self.trust, "trust", 1)
+            if not self.advises:
+                raise ModelError(
+                    "trust is the chance of heeding a rule, advice or demonstrations, and none is given."
+                )
 
     @property
     def kinds(self) -> list[str]:
@@ -63,14 +62,14 @@ class Prior:
     def advises(self) -> bool:
         return any(getattr(self, name) is not None for name in ("rule", "advice", "demonstrations"))
 
-    def _ask(self, name: str, state: Any) -> Any:
+    def _ask(self, name: str, state: Any, actions: list[Any] | None = None) -> Any:
         given = getattr(self, name)
         try:
             if isinstance(given, Mapping):
                 return given.get(as_label(state))
             if given is None or _is_silent(given, state):
                 return None
-            return given(state)
+            return given(state) if callable(given) else _recalled(given, name, state, actions)
         except Exception as error:
             raise ModelError(f"The prior's {name} raised {error!r} in state {state!r:.300}.") from error
 
@@ -83,21 +82,27 @@ class Prior:
 
     def initial(self, state: Any, actions: list[Any]) -> list[float]:
         """For each action; NaN where the agent's own `initial` stands."""
-        answer = self._ask("values", state)
+        answer = self._ask("values", state, actions)
         if isinstance(answer, Mapping):
             _check_allowed("values", answer, actions, state)
         each = map(answer.get, actions) if isinstance(answer, Mapping) else [answer] * len(actions)
         return [math.nan if value is None else _finite("values", value, state) for value in each]
 
+    def leaders(self, state: Any, actions: list[Any], sign: float) -> list[bool]:
+        """The actions whose initial values are best; all, if none is given."""
+        values = sign * np.array(self.initial(state, actions))
+        best = values == np.fmax.reduce(values)
+        return list(best) if best.any() else [True] * len(actions)
+
     def advised(self, state: Any, actions: list[Any]) -> list[bool]:
         """The rule's action; failing that the one demonstrated; failing that the advice."""
-        if (action := self._ask("rule", state)) is not None:
+        if (action := self._ask("rule", state, actions)) is not None:
             chosen = (
                 [a for a, p in action.items() if p] if isinstance(action, Mapping) else [as_label(action)]
             )
             _check_allowed("rule", chosen, actions, state)
         elif self.demonstrations is None or not (chosen := self._shown(state, actions)):
-            advice = self._ask("advice", state)
+            advice = self._ask("advice", state, actions)
             listed = isinstance(advice, list | set | frozenset | range | tuple | np.ndarray)
             if advice is not None and not listed:
                 raise ModelError(
@@ -135,11 +140,42 @@ class Prior:
         return lambda state: counts[tree.query(row / spread)[1]] if numeric(row := flat(state)) else Counter()
 
 
+def _pairs(given: Any) -> list[tuple[Any, Any]]:
+    try:
+        rows = list(given.items() if isinstance(given, Mapping) else given)
+        if rows and all(isinstance(row, tuple | list | np.ndarray) for row in rows):
+            pairs = [(as_label(row[0]), as_label(row[1])) for row in rows]
+            hash(tuple(pairs))
+            return pairs
+    except (TypeError, LookupError):
+        pass
+    raise ModelError("demonstrations must be a list of (state, action) pairs, with at least one.")
+
+
+def _recalled(result: Any, name: str, state: Any, actions: list[Any] | None) -> Any:
+    """What a result says, less any action that is not allowed here and any value that is not finite."""
+    agent = getattr(result, "agent", None)
+    if name == "advice" and hasattr(result, "best_actions"):
+        return result.best_actions(state)
+    if name in ("rule", "advice"):
+        action = result.policy(state)
+        chances = action if isinstance(action, Mapping) else {action: 1}
+        allowed = {a: p for a, p in chances.items() if p and a in (actions or ())}
+        return list(allowed) if name == "advice" else allowed or None
+    if actions is not None and hasattr(result, "q") and not getattr(agent, "predicts", False):
+        return {a: q for a, q in result.q(state).items() if a in actions and math.isfinite(q)}
+    if agent is None and result.objective.average:  # its values are rates, which tell no states apart
+        value = result.bias[result.states.find(as_label(state))]
+    else:
+        value = result.value_of(state)
+    return value if math.isfinite(value) else None
+
+
 def _is_silent(given: Any, state: Any) -> bool:
     """A result for a related problem has nothing to say of states that it does not have."""
-    owner = given if isinstance(given, Policy) else getattr(given, "__self__", None)
+    owner = getattr(given, "__self__", given)
     if hasattr(owner, "acts_in"):
-        return not owner.acts_in(state)  # type: ignore[union-attr]
+        return not owner.acts_in(state)
     states = getattr(getattr(owner, "model", None), "states", None)
     return states is not None and as_label(state) not in states
 

@@ -30,6 +30,7 @@ _MARKS = (100, 125, 160, 200, 250, 320, 400, 500, 640, 800)
 _SMALL = 200_000  # rows: for more, the curve keeps no counts, and so has no regret until its last point
 NEVER = 2**62  # as a count of steps or states
 _ENTRIES_AHEAD = 1 << 16
+_PROVEN = 10  # tries, before which an action cannot take the place of the prior's in the learned policy
 _TRUST = {True: Decay(1, 1, 20), False: Linear(1, 0, 10_000)}  # in a prior, by whether visits are counted
 
 
@@ -89,12 +90,22 @@ class Session:
         """Which part of the prior is the potential."""
         return "potential" if self.prior is not None and self.prior.potential is not None else None
 
+    @property
+    def _favours(self) -> bool:
+        """Whether the prior may prefer some actions, by advice or by a table's initial values."""
+        prior = self.prior
+        return (
+            prior is not None and self.setup.compact is None and (prior.advises or prior.values is not None)
+        )
+
     def _guide(self) -> Any:
         store, prior = self.store, self.prior
         if prior is None and self.setup.compact is None:
             return Unguided()
         advised = store.per("row", "advised", np.uint8) if prior and prior.advises else np.zeros(0, np.uint8)
         potential = store.per("state", "potential") if self.shaping else np.zeros(0)
+        if self._favours:
+            store.per("row", "favoured", np.uint8)
         trust = prior.trust if prior and prior.trust is not None else _TRUST[self.setup.tabular]
         rate = rate_of(trust, "trust", 1)
         if rate.by_visits and not self.setup.tabular:
@@ -107,10 +118,12 @@ class Session:
         """Note what the prior says of a new state."""
         if self.prior is not None and actions:
             label, first = key[0] if self.objective.horizon else key, int(self.store.first[state])
-            if self.prior.advises:
-                self.store.arrays["advised"][first : first + len(actions)] = self.prior.advised(
-                    label, actions
-                )
+            arrays, rows = self.store.arrays, slice(first, first + len(actions))
+            advised = self.prior.advised(label, actions) if self.prior.advises else []
+            if advised:
+                arrays["advised"][rows] = advised
+            if self._favours:
+                arrays["favoured"][rows] = self._favoured(label, actions, advised)
             self._teach_values(state, label, actions)
 
     def _shape(self, state: int, label: Any) -> float:
@@ -128,10 +141,18 @@ class Session:
             values = self.objective.sign * np.array(self.prior.initial(label, actions)) - potential
             self.agent.start_from(self.setup, state, values)
 
+    def _favoured(self, label: Any, actions: list[Any], advised: list[bool]) -> list[bool]:
+        assert self.prior is not None
+        if any(advised) or self.setup.compact is not None:
+            return advised
+        return self.prior.leaders(label, actions, self.objective.sign)
+
     def untried(self, label: Any, actions: list[Any]) -> Any:
-        """What the policy does where nothing was tried: the first action advised, or else the first of all."""
-        advised = self.prior.advised(label, actions) if actions and self.prior and self.prior.advises else ()
-        return next(itertools.chain(itertools.compress(actions, advised), actions), None)
+        """What the policy does where nothing was tried: the first action that the prior favours, or of all."""
+        if not actions or self.prior is None:
+            return next(iter(actions), None)
+        advised = self.prior.advised(label, actions) if self.prior.advises else []
+        return next(itertools.compress(actions, self._favoured(label, actions, advised)), actions[0])
 
     def arrays(self) -> dict[str, Any]:
         """Views of all that must be saved."""
@@ -262,12 +283,23 @@ class Session:
         )
 
     def choices(self) -> Any:
-        """Each state's best action among those tried; if none was, as `untried` would choose."""
-        first, tried = self.store.used("first"), np.flatnonzero(self.store.used("tries") > 0)
-        choice = np.zeros(len(first) - 1, np.min_scalar_type(np.diff(first).max(initial=0)))
-        advised = np.flatnonzero(self.store.arrays.get("advised", ())[: first[-1]])
-        states, earliest = np.unique(np.searchsorted(first, advised.astype(first.dtype), "right") - 1, True)
-        choice[states] = advised[earliest] - first[states]
+        """Each state's best action among those tried; if none was, as `untried` would choose.
+
+        One that the prior does not favour counts only once it is well tried, so that luck cannot undo the prior.
+        """
+        first, tries = self.store.used("first"), self.store.used("tries")
+        choice, counts = (
+            np.zeros(len(first) - 1, np.min_scalar_type(np.diff(first).max(initial=0))),
+            tries > 0,
+        )
+        if "favoured" in self.store.arrays:
+            favoured = self.store.arrays["favoured"][: len(tries)] > 0
+            rows = np.flatnonzero(favoured)
+            states, earliest = np.unique(np.searchsorted(first, rows.astype(first.dtype), "right") - 1, True)
+            choice[states] = rows[earliest] - first[states]
+            if not self.agent.cautious:
+                counts &= favoured | (tries >= _PROVEN)
+        tried = np.flatnonzero(counts)
         if len(tried):  # only those are looked at, so that a large table costs little early in a run
             owner = np.searchsorted(first, tried.astype(first.dtype), "right") - 1
             scores = self.agent.preferences(self.setup)[tried]

@@ -78,7 +78,7 @@ class Referee:
         """What the policy does in each state, if it was never met."""
         model: MDP = self.truth.model
         session, ends = self._session, self.truth.ends
-        if session.prior is None or not session.prior.advises:
+        if session.prior is None:
             return np.where(ends, -1, np.append(model.row_action, 0)[model.rows.first[:-1]])
         return as_policy(
             model, lambda state: session.untried(state, model.allowed_actions(state)), ends
