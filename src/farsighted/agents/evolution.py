@@ -14,12 +14,17 @@ from farsighted.agents.basics import STEPS, Basics, choose
 
 _SCORE, _WEIGHT, _LENGTH, _TIME, _LIVES, _GENERATION, _BEGAN, _DUE, _GENES = range(9)  # in `numbers`
 _MAX_GENES = 2**25  # in the whole population
-_FULL_COVARIANCE = 200  # weights; with more, CMA-ES keeps only their variances
+_FULL_COVARIANCE = 100  # weights; with more, CMA-ES keeps only their variances
+_REMEMBERED = 10  # generations, roughly, over which a survivor's score is averaged
+_WIDENING = 1.2  # of CMA-ES's spread, when all scores tie
+_LATITUDE = 1e6  # CMA-ES starts afresh from its mean when its spread has grown or shrunk by so much
+# All that changes in a search. The library can only pickle it, and a run is saved as plain arrays.
+_SEARCH = ("_mean", "_sigma", "_C", "_p_sigma", "_pc", "_g")
 
 
 @methods
 class _Lives(NamedTuple):
-    """The members take turns until the next pause. The first life of a generation was begun by the last one."""
+    """The members take turns until the next pause. A life that spans two generations is not scored."""
 
     basics: Basics
     policy: Any
@@ -90,8 +95,8 @@ class Evolution(Agent):
             int(self._number("population", 4, 100_000)),
             self._values(setup, "policy now"),
         )
-        self._number("episodes", 1), self._number("spread", 1e-300)
-        best, genes = self._values(setup, "q"), len(store.used("q"))
+        self._number("episodes", 1, 1e9), self._number("spread", 1e-9, 1e9)
+        basics, best, genes = self._basics(setup), self.learned(setup)[1], len(store.used("preference"))
         if size * genes > _MAX_GENES:
             raise ModelError(
                 f"{size:,} members of {genes:,} weights are over the limit of {_MAX_GENES:,} in all."
@@ -103,7 +108,15 @@ class Evolution(Agent):
             store.fixed("origin", genes)[:] = best.cells[:genes]
             self._next_generation(setup)
         lifetime = float(int(self._number("lifetime", 1))) * setup.objective.average
-        return _Lives(self._basics(setup), policy, *arrays, member, numbers, lifetime)
+        return _Lives(basics, policy, *arrays, member, numbers, lifetime)
+
+    def learned(self, setup: Setup) -> tuple[Any, Any]:
+        """The outputs are no values, so their size says nothing of divergence."""
+        best = self._values(setup, "preference")
+        return best, best
+
+    def action_values(self, setup: Setup) -> Floats:
+        return setup.store.used("preference")
 
     def pause(self, setup: Setup) -> float:
         arrays = setup.store.arrays
@@ -112,7 +125,7 @@ class Evolution(Agent):
             arrays["numbers"][STEPS],
             len(arrays["lives"]) * int(self.episodes),
         )
-        if not steps < numbers[_DUE]:
+        if not steps < numbers[_DUE]:  # look again halfway to the generation's likely end
             each = (steps - numbers[_BEGAN]) / (numbers[_LIVES] + 1)
             if numbers[_LIVES] >= needed:
                 numbers[_GENERATION] += 1
@@ -125,7 +138,7 @@ class Evolution(Agent):
         numbers, members = arrays["life"], arrays["members"].reshape(len(arrays["lives"]), -1)
         if members.size:
             scores = arrays["scores"] / np.maximum(arrays["lives"], 1)
-            members[:], setup.store.used("q")[:] = self._breed(
+            members[:], setup.store.used("preference")[:] = self._breed(
                 setup, members, scores, int(numbers[_GENERATION])
             )
         arrays["scores"][:] = arrays["lives"][:] = arrays["member"][:] = numbers[_LIVES] = 0
@@ -140,7 +153,7 @@ class Evolution(Agent):
 class GeneticAlgorithm(Evolution):
     """Holland's (1975): parents win tournaments of three, their weights are crossed, and a share `mutation` are moved.
 
-    The best fifth live on unchanged, and are scored again.
+    The best fifth live on unchanged and are scored again. It recommends the best of those, as one score may be luck.
     """
 
     _: KW_ONLY
@@ -149,14 +162,20 @@ class GeneticAlgorithm(Evolution):
     def _breed(self, setup: Setup, members: Floats, scores: Floats, generation: int) -> tuple[Any, Any]:
         random, chance = np.random.default_rng([setup.seed, generation]), self._number("mutation", 0, 1)
         noise, origin = random.normal(0, self.spread, members.shape), setup.store.arrays["origin"]
+        kept = max(len(members) // 5, 1)
+        past, ages = (setup.store.fixed(name, len(members)) for name in ("past scores", "ages"))
         if generation == 0:
+            past[:] = ages[:] = 0
             return origin + noise, origin
-        ranked, kept = members[np.argsort(-scores, kind="stable")], max(len(members) // 5, 1)
+        means = past + (scores - past) / (ages + 1)
+        order, best = np.argsort(-means, kind="stable"), means[: kept if generation > 1 else None].argmax()
+        past[:kept], ages[:kept] = means[order[:kept]], np.minimum(ages[order[:kept]] + 1, _REMEMBERED)
+        ranked = members[order]
         mother, father = ranked[random.integers(len(members), size=(3, 2, len(members))).min(0)]
         children = np.where(random.random(members.shape) < 0.5, mother, father)
         children += noise * (random.random(members.shape) < chance)
         children[:kept] = ranked[:kept]  # first, so that they win ties
-        return children, ranked[0]
+        return children, members[best].copy()
 
 
 @dataclass(frozen=True)
@@ -164,19 +183,38 @@ class CMAES(Evolution):
     """Covariance matrix adaptation (Hansen and Ostermeier 2001), from the `cmaes` library. It recommends its mean."""
 
     def _breed(self, setup: Setup, members: Floats, scores: Floats, generation: int) -> tuple[Any, Any]:
-        """The library's state cannot be saved as data, so a resumed run tells it all the past scores again."""
-        import cmaes
+        size, genes = members.shape
+        origin = setup.store.arrays["origin"]
+        if genes < 2:  # one action, so nothing to choose
+            return origin, origin
+        search = self._search(origin, size)
+        ends = np.cumsum([np.size(getattr(search, name)) for name in _SEARCH])
+        saved = setup.store.fixed("search", int(ends[-1]))[: ends[-1]]
+        if generation:
+            for name, part in zip(_SEARCH, np.split(saved.copy(), ends[:-1]), strict=True):
+                like = getattr(search, name)
+                setattr(search, name, part.reshape(like.shape) if np.ndim(like) else type(like)(part[0]))
+            if np.ptp(scores) == 0:  # ranks would be noise, and the mean would drift
+                search._sigma *= _WIDENING
+            else:
+                search.tell(list(zip(members, -scores, strict=True)))
+            if not self._is_sound(search):
+                search = self._search(search.mean, size)
+        search.reseed_rng(np.random.SeedSequence([setup.seed, generation]).generate_state(4))
+        asked = [search.ask() for _ in range(size)]
+        saved[:] = np.concatenate([np.ravel(getattr(search, name)) for name in _SEARCH])
+        return np.array(asked), search.mean
 
-        store, size, origin = setup.store, len(members), setup.store.arrays["origin"]
-        history = store.fixed("past scores", generation * size)[: generation * size].reshape(-1, size)
-        history[-1:] = scores
-        if generation == 0 or "search" not in store.scratch:
-            kind: Any = cmaes.CMA if len(origin) <= _FULL_COVARIANCE else cmaes.SepCMA
-            mean = np.pad(origin, (0, len(origin) < 2))  # it needs two dimensions
-            search = kind(mean, float(self.spread), seed=setup.seed % 2**32, population_size=size)
-            store.scratch["search"] = search, [search.ask() for _ in range(size)]
-        search, asked = store.scratch["search"]
-        for past in history[search.generation :]:
-            search.tell(list(zip(asked, -past, strict=True)))
-            asked[:] = [search.ask() for _ in range(size)]
-        return np.array(asked)[:, : len(origin)], search.mean[: len(origin)]
+    def _search(self, mean: Floats, size: int) -> Any:
+        import cmaes  # slow to import
+
+        full = len(mean) <= _FULL_COVARIANCE and size * len(mean) ** 2 <= _MAX_GENES
+        return (cmaes.CMA if full else cmaes.SepCMA)(mean.copy(), float(self.spread), population_size=size)
+
+    def _is_sound(self, search: Any) -> bool:
+        """The library goes on until it divides by 0, and noisy scores always bring it there in the end."""
+        variances = np.linalg.eigvalsh(search._C) if search._C.ndim == 2 else search._C
+        least, most, sigma = variances.min(), variances.max(), search._sigma / self.spread
+        if not 0 < most / _LATITUDE**2 < least or not _LATITUDE**-4 < most < _LATITUDE**4:
+            return False
+        return bool(1 / _LATITUDE < sigma * math.sqrt(most) < _LATITUDE)
