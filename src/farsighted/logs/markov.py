@@ -1,7 +1,8 @@
 """A test of the Markov property: given the state and action, does anything else predict what happens?
 
 Given a path's counts of transitions, the exits from each state but its last are equally likely to come in any
-order (Whittle's formula). So the bets of `martingales` are fair, even if they draw on those counts.
+order (Whittle's formula). So the bets of `martingales` are fair, even if they draw on those counts. That is only
+nearly so where episodes are cut at a fixed length or actions depend on the past.
 """
 
 from dataclasses import asdict, dataclass, field
@@ -20,6 +21,9 @@ _STEPS, _CELLS = 300_000, 2_500_000  # the most steps used, and steps times cand
 _STRETCHES = 20  # that are taken from a longer log
 _BINS = 5  # of a reward or a numeric column
 _SUCCESSORS = 24  # that a pair tells apart; its rarer ones count as one
+_PAIRS = (
+    5_000  # over which the bias that is left adds up to about one standard deviation, at the worst measured
+)
 _EVIDENT = 20  # repeats that it takes to call a column an outcome
 
 
@@ -149,7 +153,8 @@ class _Steps:
         self.pay = _below(reward) / self.size
 
         free = np.ones(self.size, np.bool_)
-        if self.follows.any():  # a state's last exit is bound to lead toward where the path ends
+        self.linked = bool(self.follows.any())
+        if self.linked:  # a state's last exit is bound to lead toward where the path ends
             last = np.zeros(self.state.max() + 1, np.int64)
             np.maximum.at(last, self.state, np.arange(self.size))
             free[last[self.state]] = False
@@ -187,10 +192,15 @@ class _Steps:
         place[np.lexsort((-count, group))] = np.arange(len(count)) - _edges(group)[group]
         return np.minimum(place, _SUCCESSORS)[entry]
 
+    def _p(self, sums: Floats, sides: int) -> float | None:
+        """Allows for the slight bias in each pair of a path, which would tell over very many."""
+        shrink = (1 + self.linked * len(self.sizes) / _PAIRS) ** -0.5
+        return p_value(sums * (shrink, 1, 1), sides)
+
     def bets(self, numbers: list[Floats], levels: list[Integers]) -> list[float]:
         """The p-value of each bet that these covariates allow."""
-        found = [p_value(sums, 2) for x in numbers for sums in trend(self.edges, x, self.moments)]
-        found += [p_value(table(self.edges, x, y), 1) for x in levels for y in self.outcomes]
+        found = [self._p(sums, 2) for x in numbers for sums in trend(self.edges, x, self.moments)]
+        found += [self._p(table(self.edges, x, y), 1) for x in levels for y in self.outcomes]
         return [p for p in found if p is not None]
 
     def lagged(self) -> dict[str, list[float]]:
@@ -217,28 +227,31 @@ class _Steps:
             numbers.append(number(differs))
             levels.append(level(self.successor))
         state = self.bets(numbers, levels)
-        if (p := p_value(trend(self.edges, number(self._hint(before)), self.pay_moments)[0], 2)) is not None:
-            state.append(p)
+        hinted = [self._p(trend(self.edges, number(x), self.pay_moments)[0], 1) for x in self._hints(before)]
+        state += [p for p in hinted if p is not None]
         found = {_STATE: state, _ACTION: self.bets([], [level(self.action)])}
         return {name: values for name, values in found.items() if values}
 
-    def _hint(self, before: Integers) -> Floats:
-        """How much more this action pays where the step before tends to lead, times the doubt that it led here.
+    def _hints(self, before: Integers) -> list[Floats]:
+        """How much more each step should pay than its pair does, given the step before, if states may be wrong.
 
-        This pools over all pairs what a wrongly logged state does to rewards.
+        The true state is taken to be any other, or else a neighbour. Each pools a weak sign over all pairs.
         """
         n_states, n_actions = max(self.state.max(), self.successor.max()) + 1, self.action.max() + 1
         count = np.bincount(self.pair)
         if max(len(count), n_states) * n_actions > _CELLS:
-            return np.zeros(len(before))
-        usual = np.bincount(self.action, self.pay) / np.bincount(self.action)
-        mean = np.tile(usual, (n_states, 1))
+            return []
+        mean = np.tile(np.bincount(self.action, self.pay) / np.bincount(self.action), (n_states, 1))
         mean[self.state, self.action] = (np.bincount(self.pair, self.pay) / count)[self.pair]
-        leads = sparse.coo_array((np.ones(self.size), (self.pair, self.successor)), (len(count), n_states))
-        pair, action = self.pair[before], self.action[self.used]
-        more = (leads @ mean)[pair, action] - count[pair] * mean[self.state[self.used], action]
-        spread = np.bincount(self.pair, 1 / _count(self.entry))[pair]  # how many states that pair reaches
-        return more / (_count(self.entry)[before] + count[pair] / spread) / spread
+        leads = sparse.csr_array((np.ones(self.size), (self.pair, self.successor)), (len(count), n_states))
+        pair, state, action = self.pair[before], self.state[self.used], self.action[self.used]
+        here, reach = mean[state, action], np.diff(leads.indptr)[pair]
+        support = leads[pair, state] + count[pair] / reach / 2
+        anywhere = ((leads @ mean)[pair, action] - count[pair] * here) / reach / support
+        sides = np.maximum(state - 1, 0), np.minimum(state + 1, n_states - 1)
+        counts = [leads[pair, side] + count[pair] / reach / 2 for side in sides]
+        nearby = sum(n * (mean[side, action] - here) for n, side in zip(counts, sides, strict=True))
+        return [anywhere, nearby / (support + sum(counts) / 6) / 2]
 
     def objection(self, column: _Column) -> str | None:
         """Why a column cannot be a candidate."""
