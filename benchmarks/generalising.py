@@ -87,7 +87,7 @@ def race(python=sys.executable):
         ("SB3's PPO", python, "ppo"),
     ):
         seconds, steps = zip(
-            *[once(interpreter, side, seed) for seed in range(6)][1:], strict=True
+            *[once(interpreter, side, seed) for seed in range(10)][1:], strict=True
         )  # 0 warms up
         middle = f"{statistics.median(seconds):.2f}", f"{min(seconds):.2f} to {max(seconds):.2f}"
         row(name, *middle, f"{statistics.median(steps):,.0f}")

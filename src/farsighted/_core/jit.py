@@ -269,6 +269,7 @@ def _dispatcher(
     dispatcher = numba.njit(fastmath=fastmath, **_OPTIONS | {"nogil": True} | options)(clone)
     with contextlib.suppress(RuntimeError):  # no folder can be written: compile on every run
         dispatcher.enable_caching()
+        dispatcher._cache.load_overload = functools.partial(_load_cached, dispatcher._cache)
     folder = dispatcher.stats.cache_path
     stem = f"{Path(function.__code__.co_filename).stem}.{name}"
     if not folder or not any(Path(folder).glob(f"{stem}.{key}-*.nbi")):
@@ -278,6 +279,15 @@ def _dispatcher(
             if key not in stale.name and _PYTHON in stale.name:
                 stale.unlink(missing_ok=True)
     return dispatcher
+
+
+def _load_cached(cache: Any, signature: Any, context: Any) -> Any:
+    """Numba's own first imports all that it would need to compile, which is a third of a short run."""
+    from numba.core.runtime import rtsys
+
+    rtsys.initialize(context)
+    with cache._guard_against_spurious_io_errors():
+        return cache._load_overload(signature, context)
 
 
 @functools.cache

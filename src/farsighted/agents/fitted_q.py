@@ -171,16 +171,14 @@ def _finish(self: Any) -> None:
         trials.note(record, _score(self), self.episode[_LENGTH])
         numbers[_JUDGED] = self.basics.numbers[STEPS]
     if role == _CHALLENGER and trials.judge(contest, numbers[_EPISODES]):
-        numbers[_TRIALS] = _RETRIAL - 1  # if it cannot be beaten, it may yet be caught out
+        numbers[_TRIALS] = -1  # if it cannot be beaten, it may yet be caught out
     trials.dismiss(self.episode)
     self.place[_ROLE] = _EXPLORING
     if role == _EXPLORING and self.judges:
         # The champion was chosen for its luck as well as its merit, so it goes on being tried.
-        numbers[_TRIALS] = (numbers[_TRIALS] + 1) % _RETRIAL
-        again = (
-            numbers[_TRIALS] == 0 and 0 < contest.champion_record[SCORED] < (numbers[_EPISODES] / 25) ** 2 - 4
-        )
-        self.place[_ROLE] = _CHAMPION if again else _CHALLENGER
+        unsure = 0 < contest.champion_record[SCORED] < (numbers[_EPISODES] / 25) ** 2 - 4
+        again = numbers[_TRIALS] < 0 or (unsure and numbers[_TRIALS] % _RETRIAL == _RETRIAL - 1)
+        self.place[_ROLE], numbers[_TRIALS] = _CHAMPION if again else _CHALLENGER, numbers[_TRIALS] + 1
         if contest.challenger_record[SCORED] == 0:
             replay.copy_into(contest.challenger, self.slow)
 
@@ -252,14 +250,13 @@ class FittedQ(Agent):
         )  # fmt: skip
 
     def learned(self, setup: Setup) -> tuple[Any, Any]:
-        """The champion, unless episodes are so long that there has been no trial in the later half of the run."""
+        """The latest values; and the champion, unless the later half of the run has seen no trial end."""
         arrays = setup.store.arrays
         fresh = (
             arrays["champion record"][SCORED] > 0
             and 2 * arrays["progress"][_JUDGED] >= arrays["numbers"][STEPS]
         )
-        values = self._copy(setup, "champion" if fresh else "slow")
-        return values, values
+        return self._copy(setup, "slow"), self._copy(setup, "champion" if fresh else "slow")
 
     def pause(self, setup: Setup) -> float:
         """Keep the inputs and the outputs near unit size, whatever their own units."""

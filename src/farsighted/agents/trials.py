@@ -58,7 +58,7 @@ def judge(contest: Contest, episodes: float) -> bool:
     new, old = contest.challenger_record, contest.champion_record
     spread = math.sqrt((new[SQUARES] + old[SQUARES]) / max(new[SCORED] + old[SCORED] - 2, 1))
     tried, level = new[SCORED] >= episodes_needed(episodes), spread == 0 and new[MEAN] == old[MEAN]
-    if old[SCORED] == 0 or (tried and new[MEAN] > old[MEAN]):
+    if old[SCORED] == 0 or (tried and new[MEAN] > old[MEAN]) or (level and new[SCORED] >= old[SCORED]):
         crown(contest)
     elif tried or new[MEAN] + _DOUBT * spread / math.sqrt(new[SCORED]) <= old[MEAN]:
         dismiss(new)

@@ -281,6 +281,13 @@ class MDP:
         )
 
 
+def ends_of(model: MDP, objective: Objective) -> Mask:
+    """The states in which the process stops: the terminal ones and the goal."""
+    if objective.goal is None:
+        return model.rows.terminal
+    return model.rows.terminal | model.mask(objective.goal, "goal")
+
+
 def _sized(array: Any, kind: Any, size: int, name: str) -> Any:
     array = own(array, kind, name)
     if len(array) != size:

@@ -12,11 +12,10 @@ from farsighted._core.watch import Watch
 from farsighted.agents import Agent
 from farsighted.agents.prediction import Predictor
 from farsighted.agents.prior import Prior
-from farsighted.exact.search import Search
 from farsighted.interact.compact import CompactSession
 from farsighted.interact.session import Session, episode_limit
 from farsighted.interact.world import World
-from farsighted.model.mdp import MDP
+from farsighted.model.mdp import MDP, ends_of
 from farsighted.model.playable import Playable
 from farsighted.model.policy import as_policy
 from farsighted.model.rows import Rows
@@ -27,11 +26,12 @@ from farsighted.represent.inputs import Inputs
 from farsighted.simulate.rules import as_rule, failure, mixture
 from farsighted.verbs.accept import as_model
 from farsighted.verbs.choice import is_live
-from farsighted.verbs.results import ends_of
 
 
 def _plan(rows: Rows, discount: float, residual: float) -> Floats:
     """The solver, for a learner that plans. Its estimates need no proof."""
+    from farsighted.exact.search import Search
+
     search = Search(rows, discount, "auto", Watch())
     with np.errstate(all="ignore"):
         search.advance(residual)

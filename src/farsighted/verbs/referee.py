@@ -16,11 +16,15 @@ from farsighted.interact.session import Point, Session, Territory
 from farsighted.model.mdp import MDP
 from farsighted.model.policy import as_policy
 from farsighted.verbs.accept import as_model
-from farsighted.verbs.evaluate import evaluate
-from farsighted.verbs.solve import solve
 
 if TYPE_CHECKING:
     import polars as pl
+
+
+def evaluate(problem: Any, policy: Any, **keywords: Any) -> Any:
+    from farsighted.verbs import evaluate  # slow to import, and many a run is never judged
+
+    return evaluate.evaluate(problem, policy, **keywords)
 
 
 class Referee:
@@ -43,6 +47,8 @@ class Referee:
     def truth(self) -> Any:
         if self._problem is None:
             return None
+        from farsighted.verbs.solve import solve
+
         try:
             model, agent = as_model(self._problem), self._session.agent
             if isinstance(agent, Predictor):

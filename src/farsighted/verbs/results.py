@@ -10,7 +10,7 @@ import numpy as np
 from farsighted._core.arrays import EPSILON, Floats, Mask
 from farsighted._core.errors import Error
 from farsighted.model.labels import Labels
-from farsighted.model.mdp import MDP
+from farsighted.model.mdp import MDP, ends_of
 from farsighted.model.policy import Policy
 from farsighted.problem.objective import Objective
 from farsighted.verbs.lookahead import Lookahead
@@ -138,9 +138,3 @@ class Solution(Result):
     def best_actions(self, state: Any, step: int = 0) -> list[Any]:
         """Every action whose Q the bounds cannot tell from the best."""
         return self._lookahead.best(self.states.position(state), step)
-
-
-def ends_of(model: MDP, objective: Objective) -> Mask:
-    if objective.goal is None:
-        return model.rows.terminal
-    return model.rows.terminal | model.mask(objective.goal, "goal")

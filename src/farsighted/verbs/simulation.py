@@ -7,7 +7,7 @@ import numpy as np
 
 from farsighted._core.errors import Interrupted, ModelError
 from farsighted._core.watch import Watch
-from farsighted.model.mdp import MDP
+from farsighted.model.mdp import MDP, ends_of
 from farsighted.model.playable import as_task
 from farsighted.model.policy import as_policy
 from farsighted.planners.planner import Planner
@@ -22,7 +22,6 @@ from farsighted.simulate.runner import Runner
 from farsighted.simulate.worlds import ProblemWorld, World
 from farsighted.verbs.accept import as_model
 from farsighted.verbs.estimate import Estimate
-from farsighted.verbs.results import ends_of
 
 
 class Effort(NamedTuple):
