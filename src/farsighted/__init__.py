@@ -33,6 +33,10 @@ if TYPE_CHECKING:
     from farsighted.verbs.files import load as load
     from farsighted.verbs.files import load_policy as load_policy
     from farsighted.verbs.files import save as save
+    from farsighted.verbs.findings import Improvement as Improvement
+    from farsighted.verbs.findings import Score as Score
+    from farsighted.verbs.fit import Fit as Fit
+    from farsighted.verbs.fit import fit as fit
     from farsighted.verbs.from_problem import from_problem as from_problem
     from farsighted.verbs.learn import learn as learn
     from farsighted.verbs.learner import Learner as Learner
@@ -48,6 +52,10 @@ _HOMES = {
     "learn": "verbs.learn",
     "Learner": "verbs.learner",
     "Run": "verbs.run",
+    "fit": "verbs.fit",
+    "Fit": "verbs.fit",
+    "Improvement": "verbs.findings",
+    "Score": "verbs.findings",
     "Prior": "agents.prior",
     "Diverged": "_core.errors",
     "Problem": "problem.problem",

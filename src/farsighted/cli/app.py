@@ -12,6 +12,7 @@ import typer
 import farsighted as fs
 from farsighted.cli.evaluate import evaluate
 from farsighted.cli.exits import guarded
+from farsighted.cli.fit import fit
 from farsighted.cli.learn import learn
 from farsighted.cli.options import flattened
 from farsighted.cli.play import play
@@ -23,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (solve, evaluate, learn, play):
+for command in (solve, evaluate, learn, fit, play):
     app.command()(guarded(flattened(command)))
 
 

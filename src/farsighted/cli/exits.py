@@ -17,10 +17,8 @@ from farsighted.report.plain import printable
 DONE, NOT_CONVERGED, BAD_INPUT = 0, 1, 2
 INTERRUPTED, CLOSED_PIPE = 130, 141  # what a shell reports for SIGINT and SIGPIPE
 
-_FLAGS = "|".join(field.name for group in (Source, Aim, Effort, Trials, Budget) for field in fields(group))
-_KEYWORD = re.compile(
-    rf"""(?<!\w)(?:'[^']*'|"[^"]*"|[A-Z]\w*\([^()]*\)|({_FLAGS})=(True|(?=\.\.\.|[\w'-]))?)"""
-)
+_GROUPS = (Source, Aim, Effort, Trials, Budget)
+_KEYWORD = r"""(?<!\w)(?:'[^']*'|"[^"]*"|[A-Z]\w*\([^()]*\)|({})=(True|(?=\.\.\.|[\w'-]))?)"""
 _VERB = re.compile(r"\bfs\.(learn|evaluate)\b(?![(.]\w)")
 _ONE_COLUMN = re.compile(r"--columns\{'(\w+)': ('[^']*'|\.\.\.)\}")
 
@@ -52,11 +50,12 @@ def say(message: str) -> None:
     print(printable(with_flags(message)), file=sys.stderr)
 
 
-def with_flags(message: str) -> str:
+def with_flags(message: str, *groups: Any) -> str:
     """With Python's keywords (but nothing in quotes or a label) reworded as flags."""
 
     def flag(match: re.Match[str]) -> str:
         return f"--{match[1].replace('_', '-')}{' ' * (match[2] == '')}" if match[1] else match[0]
 
-    message = _ONE_COLUMN.sub(r"--columns \1=\2", _KEYWORD.sub(flag, message))
+    names = "|".join(field.name for group in (*_GROUPS, *groups) for field in fields(group))
+    message = _ONE_COLUMN.sub(r"--columns \1=\2", re.sub(_KEYWORD.format(names), flag, message))
     return _VERB.sub(r"`farsighted \1`", message.replace("math.inf", "inf"))

@@ -10,15 +10,15 @@ from typing import Annotated, Any
 import typer
 
 
-def _flag(panel: str, name: str, metavar: str | None, text: str) -> Any:
+def flag(panel: str, name: str, metavar: str | None, text: str) -> Any:
     return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
 
 
 _source, _file, _aim, _effort, _trials, _output = (
-    functools.partial(_flag, panel)
+    functools.partial(flag, panel)
     for panel in ("Problem", "Reading a file", "Objective", "Accuracy", "Simulation", "Output")
 )
-_agent, _prior, _budget = (functools.partial(_flag, panel) for panel in ("Agent", "Prior knowledge", "Run"))
+_agent, _prior, _budget = (functools.partial(flag, panel) for panel in ("Agent", "Prior knowledge", "Run"))
 _PROBLEM = (
     "A Python file (shop.py or shop.py:Shop), a model file, gym:ID, or a domain: access-control, car-rental, "
     "controlled-queue, crawler, gridworld, lost-sales, maze, mountain-car, pocket-cube, pole, racetrack, "

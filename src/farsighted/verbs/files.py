@@ -45,6 +45,15 @@ def save(thing: Any, path: PathLike) -> None:
     from farsighted.verbs.results import Result
     from farsighted.verbs.run import Run
 
+    if (
+        not isinstance(thing, MDP | Result | Run)
+        and hasattr(thing, "to_frame")
+        and hasattr(thing, "objective")
+    ):
+        from farsighted.formats.table_writer import write_table
+
+        _format(path)  # such a result is only a table
+        return write_table(thing.to_frame(), path)
     if not isinstance(thing, MDP | Result | Run):
         raise Error(f"save takes a model, a solution, an evaluation or a run, not {type(thing).__name__}.")
     found = _format(path, *[".drn"] * isinstance(thing, MDP), ".fsz")

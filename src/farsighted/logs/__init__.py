@@ -1,0 +1,1 @@
+"""Estimation from a log of past decisions."""
