@@ -6,9 +6,15 @@ import polars as pl
 
 TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "x", "1", "1.0"), True)
 TRUTHS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
+MISSING = ("", "n/a", "na", "nan", "null", "#n/a", "?")  # not "none", which is often an action
 
 # 1,234 and 1.234 are each a thousand times apart in different countries.
 TWO_WAYS = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
+# A label that is a number: not 007, 1/2 or (3), and with few enough digits for a float to hold.
+NUMERAL = (
+    r"^\s*[-+\u2212]?(0|[1-9][0-9]{0,14}|[1-9][0-9]{0,2}([.,'\u2019\s][0-9]{3}){1,4})"
+    r"([.,][0-9]+)?([eE][-+]?[0-9]{1,2})?\s*$"
+)
 _NUMBER = {
     point: re.compile(
         rf"(?:[1-9]\d{{0,2}}(?:[{group}'\s]\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}|\d*)"

@@ -10,7 +10,7 @@ from farsighted._core.errors import ModelError, suggest
 SEARCHED = 100  # rows in which the header is looked for
 
 
-def _key(name: Any) -> str:
+def name_key(name: Any) -> str:
     """'Next State', 'next_state' and 'next state (id)' are one name."""
     text = "" if name is None else str(name).casefold()
     return re.sub(r"(?<=\w)\s*(\([^()]*\)|\[[^][]*\])\s*$|[\W_]", "", text)
@@ -35,17 +35,21 @@ class Wanted:
 
     def matches(self, header: Sequence[Any]) -> dict[str, list[int]]:
         """For each role that is present, the positions of the columns that could fill it."""
-        keys = list(map(_key, header))
+        keys = list(map(name_key, header))
         found = {
             role: [i for i, cell in enumerate(header) if cell == name]
-            or [i for i, key in enumerate(keys) if key and key == _key(name)]
+            or [i for i, key in enumerate(keys) if key and key == name_key(name)]
             for role, name in self.named.items()
         }
         taken = {i for positions in found.values() for i in positions}
         for role in (*self.required, *self.optional):
-            names = set(map(_key, (role, *self.aliases.get(role, ()))))
+            names = set(map(name_key, (role, *self.aliases.get(role, ()))))
             found.setdefault(role, [i for i, key in enumerate(keys) if key in names and i not in taken])
         return {role: positions for role, positions in found.items() if positions}
+
+    def dispensable(self, role: str) -> bool:
+        """Whether to go without this column if it cannot be read."""
+        return False
 
     def score(self, row: Sequence[Any]) -> tuple[int, int]:
         """How much `row` looks like the header."""

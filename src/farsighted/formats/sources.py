@@ -228,10 +228,12 @@ def from_frame(frame: Any, wanted: Wanted, name: str = "The table", first_row: i
     for role, i in at.items():
         try:
             column = _from_polars(frame.to_series(i)) if polars else _from_pandas(frame.iloc[:, i])
-        except TypeError as error:
+        except (TypeError, *_BROKEN) as error:
+            if wanted.dispensable(role):
+                continue
             raise ModelError(f"{name}: the column {header[i]!r} cannot be read: {error}.") from None
         columns[role], objects[role] = column
-    headings = {role: str(header[i]) for role, i in at.items()}
+    headings = {role: str(header[at[role]]) for role in columns}
     return Source(name, pl.DataFrame(columns), headings, first_row, objects=objects)
 
 
@@ -242,6 +244,8 @@ def _from_polars(column: pl.Series) -> tuple[pl.Series, dict[str, Any]]:
         cells = map(_hashable, column.to_list())
         codes = [-1 if cell is None else positions.setdefault(cell, len(positions)) for cell in cells]
         return _coded(codes, list(positions))
+    if kind == pl.Duration:
+        return column.dt.total_microseconds() / 86_400e6, {}  # in days, as dates are
     if kind.is_float():
         return column.fill_nan(None), {}
     return column if kind.is_integer() or kind == pl.Boolean else column.cast(pl.String), {}
@@ -257,6 +261,8 @@ def _from_pandas(column: Any) -> tuple[pl.Series, dict[str, Any]]:
     # Polars' own conversion needs PyArrow, and refuses tuples and mixed columns.
     if column.dtype.kind in "iufb" and (array := column.to_numpy()).dtype != object:
         return pl.Series(array, nan_to_null=True), {}
+    if column.dtype.kind in "mM":  # which may all differ, so no Python object each
+        return _from_polars(pl.Series(column.to_numpy(f"{column.dtype.kind}8[us]")))
     codes, distinct = column.factorize()
     return _coded(codes, distinct.tolist())
 

@@ -66,6 +66,22 @@ class Table:
     def keep(self, rows: Mask) -> None:
         self._frame = self._frame.filter(rows)
 
+    def row_numbers(self, rows: Any) -> list[int]:
+        """The numbers by which the user knows these positions in the table."""
+        return self._frame[_ROW].gather(rows).to_list()
+
+    def column(self, role: str) -> pl.Series:
+        return self._frame[role]
+
+    def clear_missing(self, role: str) -> None:
+        """Empty the cells that say 'n/a' or the like."""
+        column = self._frame[role]
+        if column.dtype == pl.String:
+            short = column.filter(column.str.len_bytes() <= 8).unique()
+            words = short.filter(short.str.strip_chars().str.to_lowercase().is_in(cells.MISSING))
+            if len(words):
+                self._frame = self._frame.with_columns(column.set(column.is_in(words.to_list()), None))
+
     def place(self, rows: Any) -> str:
         """Such as 'pumps.csv, rows 14-16, 20', for these positions in the table."""
         numbers = np.unique(self._frame[_ROW].gather(np.atleast_1d(rows)).to_numpy())
@@ -81,8 +97,8 @@ class Table:
         if self._frame[role].has_nulls() and (empty := ~self.filled(role) & rows).any():
             raise ModelError(f"{self.place(empty.argmax())}: the column {self.headings[role]!r} is empty.")
 
-    def _fault(self, role: str, rows: pl.Series, complaint: str) -> ModelError:
-        row = rows.arg_true()[0]
+    def fault(self, role: str, rows: pl.Series | Mask, complaint: str) -> ModelError:
+        row = pl.Series(rows).arg_true()[0]
         cell = str(self._frame[role][row])[:60]
         return ModelError(
             f"{self.place(row)}: the column {self.headings[role]!r} holds {cell!r}, {complaint}"
@@ -90,11 +106,18 @@ class Table:
 
     def truths(self, role: str) -> Mask:
         """A column of yes and no. An empty cell is no."""
-        words = self._frame[role].cast(pl.String).str.to_lowercase().fill_null("no")
+        words = self._frame[role].cast(pl.String).str.strip_chars().str.to_lowercase().fill_null("no")
         truths = words.replace_strict(cells.TRUTHS, default=None, return_dtype=pl.Boolean)
         if truths.has_nulls():
-            raise self._fault(role, truths.is_null(), "which is neither true nor false.")
+            raise self.fault(role, truths.is_null(), "which is neither true nor false.")
         return truths.to_numpy()
+
+    def numerals(self, role: str) -> bool:
+        """Whether a column that might hold any labels holds only numbers, which floats can tell apart."""
+        column = self._frame[role]
+        if column.dtype == pl.String:
+            return all(part.str.contains(cells.NUMERAL).all() for part in (column.head(100), column))
+        return column.dtype.is_float() or (column.dtype.is_integer() and column.is_between(-1e15, 1e15).all())
 
     def numbers(self, role: str) -> Floats:
         """A column of numbers, with NaN for an empty cell."""
@@ -102,18 +125,23 @@ class Table:
         values = column.cast(pl.Float64, strict=False)
         if column.dtype == pl.String:
             odd = values.is_null() & column.is_not_null()
-            if self._separator == ";" or "," in self._marks:
+            marks = self._marks or self._marks_in([role])
+            if odd.any():  # most decimal commas need no closer look
+                comma = column.str.contains(r"^-?[0-9]+,[0-9]+$") & ~column.str.contains(cells.TWO_WAYS)
+                pointed = column.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+                values, odd = pointed.zip_with(comma.fill_null(False), values), odd & ~comma
+            if self._separator == ";" or "," in marks:
                 odd |= column.str.contains(cells.TWO_WAYS)
             texts = column.filter(odd).unique(maintain_order=True)
-            meant = pl.Series([self._number(role, text) for text in texts], dtype=pl.Float64)
+            meant = pl.Series([self._number(role, text, marks) for text in texts], dtype=pl.Float64)
             values = column.replace_strict(texts, meant, default=values) if len(texts) else values
         return values.to_numpy()
 
-    def _number(self, role: str, text: str) -> float:
+    def _number(self, role: str, text: str, marks: set[str]) -> float:
         readings = {point: value for point in ".," if (value := cells.number(text, point)) is not None}
         if len(set(readings.values())) == 1:
             return readings.popitem()[1]
-        marks = self._marks or ({"."} if "." in text and self._separator != ";" else set())
+        marks = marks or ({"."} if "." in text and self._separator != ";" else set())
         if readings and len(marks) == 1:
             return readings[min(marks)]
         complaint = "which is not a number."
@@ -122,14 +150,15 @@ class Table:
                 f"which may mean {readings['.']:g} or {readings[',']:g}. "
                 "Say which the decimal mark is, with decimal='.' or decimal=','."
             )
-        raise self._fault(role, self._frame[role] == text, complaint)
+        raise self.fault(role, self._frame[role] == text, complaint)
 
     @cached_property
     def _marks(self) -> set[str]:
         """The decimal mark that was given, or those in the cells that can be read only one way."""
-        if self._decimal:
-            return {self._decimal}
-        columns = [self._frame[role] for role in self._numeric if role in self]
+        return {self._decimal} if self._decimal else self._marks_in(self._numeric)
+
+    def _marks_in(self, roles: Sequence[str]) -> set[str]:
+        columns = [self._frame[role] for role in roles if role in self]
         return {
             point
             for column in columns
