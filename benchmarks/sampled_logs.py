@@ -56,7 +56,7 @@ def sampled(case, units, rng, wrong=0.0):
 
 
 def truth(case, log, policy):
-    """The true values of `policy` and of practice, from the logged starts. In a state never logged, practice goes on."""
+    """The true values of `policy` and of practice, from the logged starts. Unlogged states are left to practice."""
     model, table = case.model, case.practice.copy()
     for state in range(model.n_states):
         if (action := policy(state)) is not None:

@@ -143,7 +143,7 @@ def _finding(fitted: "fs.Fit", asked: Asked, aim: Aim, files: Any) -> Any:
     from farsighted.cli import problems, scripts
     from farsighted.cli.options import Source
 
-    keywords = problems.keywords(fitted.model, Source("", start=asked.start), aim) | {"seed": asked.seed}
+    keywords: Any = problems.keywords(fitted.model, Source("", start=asked.start), aim) | {"seed": asked.seed}
     if asked.policy is None:
         return fitted.improve(**keywords)
     return fitted.evaluate(

@@ -4,11 +4,13 @@ import numpy as np
 from scipy.special import ndtr, ndtri, stdtr
 
 from farsighted._core.arrays import Floats, Integers
-from farsighted.logs.sample import Outlook, Sample
+from farsighted.logs.sample import SOLID, Outlook, Sample
+from farsighted.logs.score import measured
 from farsighted.logs.tally import Tally
 
 _FEWEST = 3  # times that an action must have been taken in a state, to replace the usual one
-_FALSE_SHARE = 0.2  # of the changes that may be for no gain
+_PLAIN = 0.1  # the share of the differences called plain that may be luck
+_LEVELS = (0.2, 0.3, 0.45)  # the most that luck may explain of a change, as the bar is lowered
 _CAUTION = 0.5  # steps of practice mixed into each action, so that no lucky loop looks endless
 _ROUNDS = 50
 _SHAKES = 30  # of the model, to see how firm each choice is
@@ -21,15 +23,36 @@ def as_weight(tally: Tally, choice: Integers) -> Floats:
 
 
 def choose(sample: Sample) -> Integers:
-    """Each state's pair, by policy iteration in which only a well-founded change is made."""
-    choice, seen = sample.tally.usual, set()
-    while choice.tobytes() not in seen and len(seen) < _ROUNDS and sample.start.any():
-        seen.add(choice.tobytes())
-        choice = _supported(sample, sample.outlook(sample.blended(as_weight(sample.tally, choice), _CAUTION)))
+    """Each state's pair.
+
+    Always to take the usual action may be worse than practice, which sometimes takes a better one. So where the
+    actions plainly matter, and the policy is not clearly ahead of practice, a change is made on weaker evidence.
+    """
+    if not sample.start.any():
+        return sample.tally.usual
+    practice = measured(sample, sample.outlook(sample.practice), None)
+    for level in _LEVELS:
+        choice, outlook, matters = _iterated(sample, level)
+        gain = measured(sample, outlook, as_weight(sample.tally, choice)).less(practice)
+        if not (matters and gain.value < np.linalg.norm(gain.shares)):
+            break
     return choice
 
 
-def _supported(sample: Sample, outlook: Outlook) -> Integers:
+def _iterated(sample: Sample, level: float) -> tuple[Integers, Outlook, bool]:
+    """Policy iteration in which only a well-founded change is made."""
+    choice, seen = sample.tally.usual, set()
+    while True:
+        seen.add(choice.tobytes())
+        outlook = sample.outlook(sample.blended(as_weight(sample.tally, choice), _CAUTION))
+        following, matters = _supported(sample, outlook, level)
+        if following.tobytes() in seen or len(seen) == _ROUNDS:
+            return choice, outlook, matters
+        choice = following
+
+
+def _supported(sample: Sample, outlook: Outlook, level: float) -> tuple[Integers, bool]:
+    """The best supported actions, and whether any two actions plainly differ."""
     tally, n = sample.tally, sample.n
     usual, noise = tally.usual[tally.pair_state], sample.variances(outlook)[0] / np.maximum(n, 1)
     rivals = (n >= _FEWEST) & (n[usual] > 0) & (usual != np.arange(len(n)))
@@ -42,14 +65,17 @@ def _supported(sample: Sample, outlook: Outlook) -> Integers:
     # An action has less to prove, the less clear it is that the usual one really is more usual.
     count, top = tally.pair_count, tally.pair_count[usual]
     clear = np.minimum((top - count) / (2 * np.sqrt(top + count)), 1)
-    passes = rivals & (lead > 3 * rounding) & (luck <= ndtr(clear * ndtri(_threshold(luck[rivals]))))
-    return tally.best_pairs(passes, np.where(passes, lead - error / 2, usual == np.arange(len(n))))
+    plain = _plain_share(2 * np.minimum(luck, 1 - luck)[rivals])
+    strict = max(_LEVELS[0] * plain, _PLAIN / max(int(rivals.sum()), 1) / 2)
+    allowed = np.where((n >= SOLID) & (level > _LEVELS[0]), level, strict)
+    passes = rivals & (lead > 3 * rounding) & (luck <= ndtr(clear * ndtri(allowed)))
+    return tally.best_pairs(passes, np.where(passes, lead - error / 2, usual == np.arange(len(n)))), plain > 0
 
 
-def _threshold(luck: Floats) -> float:
-    """Benjamini and Hochberg's (1995): the more changes are plainly real, the less each need show."""
-    limits = _FALSE_SHARE * np.arange(1, len(luck) + 2) / max(len(luck), 1)
-    return min(float(limits[np.flatnonzero(np.sort(luck) <= limits[:-1]).max(initial=0)]), _FALSE_SHARE)
+def _plain_share(luck: Floats) -> float:
+    """The share of differences that are plainly real (Benjamini and Hochberg 1995)."""
+    shares = np.arange(1, len(luck) + 1) / max(len(luck), 1)
+    return float(shares[np.sort(luck) <= _PLAIN * shares].max(initial=0))
 
 
 def confidence(sample: Sample, choice: Integers, seed: int) -> tuple[Floats, Floats]:

@@ -65,7 +65,7 @@ def interval(
     if len(sums) < FEWEST_BLOCKS or not math.isfinite(measure.value):
         return None
     # Few units may agree by chance, and a few steps may have missed a rare outcome: so two floors are added.
-    resampled = max(len(sums) * sums.var(ddof=1), measure.shares @ measure.shares)
+    resampled = max(len(sums) * float(sums.var(ddof=1)), float(measure.shares @ measure.shares))
     unseen = measure.reliance**2 @ (
         variance[sample.tally.pair_state] * np.where(n > 0, 1 / np.maximum(n, 1) ** 2, 2)
     )
@@ -98,7 +98,7 @@ def _quantiles(sums: Floats, seed: int) -> Interval:
 def with_unseen(
     bounds: Interval | None, sample: Sample, outlook: Outlook, given: Floats, other: Sample
 ) -> Interval | None:
-    """Where the sample had to leave a state to practice, stretch the interval to what `other` makes of the difference."""
+    """Where the sample had to leave a state to practice, stretch the interval by what `other` makes of that."""
     if bounds is None or not (missing := given - outlook.weight).any() or not other.start.any():
         return bounds
     tally, theirs = sample.tally, other.outlook(other.blended(given, 0.5))

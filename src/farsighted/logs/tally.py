@@ -66,13 +66,14 @@ class Tally:
     @property
     def whole_units(self) -> bool:
         unit = self.log.unit
-        return unit is not None and np.count_nonzero(unit[1:] != unit[:-1]) + 1 >= _FEWEST_UNITS
+        return unit is not None and int(np.count_nonzero(unit[1:] != unit[:-1])) + 1 >= _FEWEST_UNITS
 
     def blocks(self, seed: Any) -> Indices:
         """Each step's block. Units are dealt out at random, and never split unless they are few."""
         log = self.log
-        if self.whole_units:
-            unit = numbered(log.unit)[1]  # type: ignore[arg-type]
+        unit: Integers
+        if log.unit is not None and self.whole_units:
+            unit = numbered(log.unit)[1]
         else:  # rows that stand alone are dealt one by one
             unit = np.arange(len(log)) // (max(len(log) // 200, 1) if log.follows.any() else 1)
         return (np.random.default_rng(seed).permutation(int(unit[-1]) + 1) % _BLOCKS).astype(np.uint32)[unit]

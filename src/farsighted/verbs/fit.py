@@ -32,9 +32,10 @@ if TYPE_CHECKING:
 def fit(log: Any, **keywords: Any) -> "Fit":
     """Estimate a model from a log of past decisions: a file, or a pandas or Polars frame.
 
-    `state`, `action`, `reward` (or `cost`), `next_state`, `unit`, `time`, `ends` and `duration` name its columns. With no
-    `next_state`, it is the state in the unit's next row. `terminal` lists the states that end an episode, and `bins`
-    cuts numeric columns. The other keywords are `period`, `dates`, `where`, `others`, `sheet`, `decimal` and `encoding`.
+    `state`, `action`, `reward` (or `cost`), `next_state`, `unit`, `time`, `ends` and `duration` name its columns.
+    With no `next_state`, it is the state in the unit's next row. `terminal` lists the states that end an episode,
+    and `bins` cuts numeric columns. The other keywords are `period`, `dates`, `where`, `others`, `sheet`, `decimal`
+    and `encoding`.
     """
     return Fit(*read_log(log, **keywords))
 
