@@ -66,9 +66,7 @@ def _any_form(texts: pl.Series, order: str | None, fault: Fault) -> Floats:
 def _calendar(dates: pl.DataFrame, order: str | None, fault: Fault) -> pl.Series:
     """Each date's day, or null."""
     forms = [dates["date"].str.extract_groups(f"^{form}$").struct.unnest() for form in _FORMS]
-    fields = pl.select(
-        **{name: pl.coalesce(form[name] for form in forms if name in form) for name in _FIELDS}
-    )
+    fields = pl.select(pl.coalesce(form[name] for form in forms if name in form) for name in _FIELDS)
     named = pl.col("month").replace_strict(_NUMBERS, default=None, return_dtype=pl.Int64)
     fields = fields.select(pl.all().cast(pl.Int64, strict=False), named=named, text=dates["text"])
     year, month, day, first, middle, week, quarter = map(pl.col, _FIELDS)

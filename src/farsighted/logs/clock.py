@@ -96,8 +96,9 @@ def _working_days(time: Floats) -> Floats:
 def _period(waits: Floats) -> float | None:
     """The wait of which nearly all are multiples. The slack lets months of 28 to 31 days be one period."""
     for quantile, slack in ((0.1, 0.15), (0.5, 0.3)):
-        guess = np.quantile(waits, quantile, method="lower")
-        period = float(waits[abs(waits / guess - 1) < slack].mean())
+        period = float(np.quantile(waits, quantile, method="lower"))
+        for _ in range(2):  # the first guess may lie at the edge of its cluster
+            period = float(waits[abs(waits / period - 1) < 1.6 * slack].mean())
         ratios = waits / period
         whole = np.maximum(ratios.round(), 1)
         fits = (abs(ratios - whole) < slack) | (whole > 12)

@@ -52,8 +52,8 @@ def _meant(label: Any) -> Any:
     """What all spellings of a label have in common."""
     if not isinstance(label, str):
         return label
-    text = " ".join(unicodedata.normalize("NFC", label).casefold().split())
-    if _NUMERAL.match(text):
+    text = " ".join(unicodedata.normalize("NFKC", label).replace("\0", "").casefold().split())
+    if _NUMERAL.match(text) and not ("," in text and re.match(cells.TWO_WAYS, text)):
         value = cells.number(text, ".")
         value = cells.number(text, ",") if value is None else value
         return text if value is None else _plain(value)
@@ -134,14 +134,27 @@ class Column:
             labels.append(label)
         self.labels, self.cells = labels, [np.array(moved, np.int32)[column] for column in codes]
 
-    def settle(self, rows: Any, bins: Any = None, guess: bool = False) -> Speller:
+    def _continuous(self, values: Floats) -> bool:
+        identifiers = re.search(r"(state|action|obs|observation|id|code|index)$", name_key(self.heading))
+        return continuous(values, bool(identifiers))
+
+    def measures_with_words(self) -> bool:
+        """Whether this would be a continuous column, but for a few cells."""
+        if self.labels is None:
+            return False
+        numbers = [label if type(label) in (int, float) else np.nan for label in self.labels]
+        values = np.array([*numbers, np.nan], float)
+        return bool(np.isnan(values).mean() < 0.5) and self._continuous(
+            values[self.cells[0]][~np.isnan(values)[self.cells[0]]]
+        )
+
+    def settle(self, rows: Any, guess: bool = False, bins: Any = None) -> Speller:
         """Keep only these rows, as codes with -1 for a blank. If `guess`, bin a column of measurements unasked."""
         self.cells = [column[rows] for column in self.cells]
         if self.labels is not None:
             return Speller(self.name, self.labels)
         known = self.cells[0][~np.isnan(self.cells[0])]
-        identifiers = re.search(r"(state|action|obs|observation|id|code|index)$", name_key(self.heading))
-        if guess and continuous(known, bool(identifiers)):
+        if guess and self._continuous(known):
             bins = USUAL_BINS
         values = np.concatenate(self.cells)
         blank, edges = np.isnan(values), None

@@ -18,7 +18,7 @@ ALIASES = {
     "cost": ("costs",),
     "next_state": ("next_observation", "next_obs", "new_state", "to_state", "state_to", "state_next"),
     "unit": ("episode", "unit_id", "episode_id", "trajectory"),
-    "time": ("step", "date", "timestamp", "datetime", "timestep", "t"),
+    "time": ("step", "date", "timestamp", "datetime", "timestep"),
     "ends": ("done", "terminated", "terminal"),
     "duration": (),
 }

@@ -11,7 +11,6 @@ from farsighted._core.errors import ModelError, suggest
 from farsighted.formats.headers import name_key
 from farsighted.formats.tables import Table
 from farsighted.logs.audit import shown, some
-from farsighted.logs.bins import continuous
 from farsighted.logs.clock import read_times
 from farsighted.logs.coding import Coding, Column, finite, joined, ranked
 from farsighted.logs.columns import MAX_OTHERS, LogColumns, roles
@@ -67,6 +66,7 @@ class Entries:
             column = Column(table, [role])
             speller = column.settle(_EVERY)
             values = list(map(speller, value if isinstance(value, list | set | tuple | range) else [value]))
+            values += [speller(str(item)) for item in values]  # dates are read as text
             kept &= np.array([*(label in values for label in speller.labels), False])[column.cells[0]]
             if not kept.any():
                 raise ModelError(
@@ -98,13 +98,8 @@ class Entries:
             asked = [self._bins[key] for r in both if (key := name_key(table.headings[r])) in self._bins][:1]
             name = self._given[keyword][n] if keyword in self._given else None
             column = Column(table, both, name, *asked)
-            fractions = [label for label in column.labels or () if type(label) is float]
-            if (
-                not asked
-                and len(fractions) > len(column.labels or ()) / 2
-                and continuous(np.array(fractions), True)
-            ):
-                column = Column(table, both, name, True)  # measurements, so a word among them is a mistake
+            if not asked and column.measures_with_words():
+                column = Column(table, both, name, True)  # which names the first word, as a mistake
             columns.append((column, asked))
         return columns
 
@@ -142,9 +137,7 @@ class Entries:
     def _settle(
         self, noun: str, columns: list[tuple[Column, list[Any]]]
     ) -> tuple[Coding, list[Any], list[Any]]:
-        coding = Coding(
-            noun, [column.settle(self.rows, *asked, guess=not asked) for column, asked in columns]
-        )  # type: ignore[misc]
+        coding = Coding(noun, [column.settle(self.rows, not asked, *asked) for column, asked in columns])
         for (column, asked), speller in zip(columns, coding.spellers, strict=True):
             if column.merged:
                 self.merged[column.heading] = column.merged

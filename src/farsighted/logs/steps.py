@@ -32,12 +32,11 @@ class Steps:
         self._unit = np.zeros(len(entries.rows), np.int32) if entries.unit is None else entries.unit
         self._more = self._unit == _next(self._unit, -1)  # the unit has a later entry
         self._loose = entries.next_state is not None and entries.unit is None and entries.time is None
-        self.alone = self._loose and not chained(entries.state, entries.next_state, entries.ends)
+        given: Any = entries.next_state
+        self.alone = self._loose and not chained(entries.state, given, entries.ends)
         self._linked = self._more & self._in_time(period) & (not self.alone)
         self.successor: Integers = (
-            np.where(self._linked, _next(entries.state, -1), -1)
-            if entries.next_state is None
-            else entries.next_state
+            np.where(self._linked, _next(entries.state, -1), -1) if given is None else given
         )
         self.duration = self._durations()
         self.at = self._usable()
