@@ -4,6 +4,7 @@ import functools
 import os
 import re
 import sys
+import warnings
 from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
@@ -30,7 +31,9 @@ def guarded(command: Callable[..., int]) -> Callable[..., None]:
     def run(**options: Any) -> None:
         code = BAD_INPUT
         try:
-            code = command(**options)
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_: say(f"Note: {message}")  # type: ignore[assignment]
+                code = command(**options)
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush complains
             code = CLOSED_PIPE

@@ -13,8 +13,8 @@ _CHANCE = 0.01
 _MANY = 20  # arrivals at the log's last time
 
 
-def named_ends(terminal: Any, labels: list[Any], state_of: Coding) -> Mask:
-    """The states that `terminal=` names: one, a list, or those that pass a test."""
+def named_ends(terminal: Any, labels: list[Any], state_of: Coding, idle: Mask) -> Mask:
+    """The states that `terminal=` names: one, a list, or those that pass a test. `idle` are those that never act."""
     if isinstance(terminal, Callable):  # type: ignore[arg-type]
         return np.array([bool(terminal(label)) for label in labels], np.bool_)
     positions = {label: i for i, label in enumerate(labels)}
@@ -28,12 +28,14 @@ def named_ends(terminal: Any, labels: list[Any], state_of: Coding) -> Mask:
     several = isinstance(terminal, Iterable) and not isinstance(terminal, str | dict)
     one = not several or (isinstance(terminal, tuple) and find(terminal) is not None)
     ends = np.zeros(len(labels), np.bool_)
-    for raw in [terminal] if one else terminal:
-        if (position := find(raw)) is None:
+    found = [(raw, find(raw)) for raw in ([terminal] if one else terminal)]
+    ends[[position for _, position in found if position is not None]] = True
+    # An end may just never have happened. It looks like a slip only if another state might have been meant.
+    for raw, position in found:
+        if position is None and (not ends.any() or (idle & ~ends).any()):
             raise ModelError(
                 f"terminal= names {raw!r}, which is not a state in the log.{suggest(raw, labels)}"
             )
-        ends[position] = True
     return ends
 
 

@@ -28,7 +28,9 @@ class Steps:
         self.entries, self.states = entries, [*entries.states, None]
         self.terminal = np.zeros(len(self.states) + 1, np.bool_)
         if terminal is not None:
-            self.terminal[:-2] = named_ends(terminal, entries.states, entries.state_of)
+            acts = np.zeros(len(self.states), np.bool_)
+            acts[entries.state[entries.action >= 0]] = True
+            self.terminal[:-2] = named_ends(terminal, entries.states, entries.state_of, ~acts[:-1])
         self._unit = np.zeros(len(entries.rows), np.int32) if entries.unit is None else entries.unit
         self._more = self._unit == _next(self._unit, -1)  # the unit has a later entry
         self._loose = entries.next_state is not None and entries.unit is None and entries.time is None

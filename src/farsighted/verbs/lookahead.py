@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,12 @@ from farsighted.exact.dispatch import as_rewards, stages
 from farsighted.exact.horizon import Stages
 from farsighted.exact.paced import Paced
 from farsighted.model.policy import Policy, check_step
+from farsighted.model.rows import row_sums
 from farsighted.model.timing import Timing, with_flows
 from farsighted.problem.objective import Objective
 
 _TIE = 1e-9  # relative values carry no proof, so ties between them are judged to this share of their size
+_BLOCK = 1 << 18  # transitions at a time
 
 
 @dataclass
@@ -34,15 +37,37 @@ class Lookahead:
     relative: Floats | None
 
     def q(self, state: int, step: int) -> dict[Any, float]:
-        actions, q, _, _ = self._options(state, step)
+        actions, (q, _, _) = self._actions(state), self._options(range(state, state + 1), step)
         if self.relative is not None:
             q += self.objective.sign * (self.bias[state] - self._relative[state])
         return dict(zip(actions, (self.objective.sign * q + 0.0).tolist(), strict=True))
 
     def best(self, state: int, step: int) -> list[Any]:
-        actions, _, least, most = self._options(state, step)
+        actions, (_, least, most) = self._actions(state), self._options(range(state, state + 1), step)
         bar, own = np.nanmax(least, initial=-np.inf), self.policy(self.policy.model.states[state], step)
         return [action for action, q in zip(actions, most, strict=True) if q >= bar or action == own]
+
+    def shortfalls(self) -> Floats:
+        """For each row, at the first step; exactly 0 where the bounds cannot tell it from the policy's own."""
+        policy, rows = self.policy.at(0), self.policy.model.rows
+        marks = np.searchsorted(
+            rows.offsets[rows.first], np.arange(0, len(rows.successor), _BLOCK, np.uint32)
+        )
+        found = np.zeros(len(rows.reward))
+        for begin, end in pairwise(np.unique([*marks, 0, rows.n_states]).tolist()):
+            own, first = slice(*rows.first[[begin, end]]), rows.first[begin : end + 1] - rows.first[begin]
+            owner = np.repeat(np.arange(end - begin), np.diff(first))
+            weight = np.zeros(len(owner)) if policy.weight is None else policy.weight[own]
+            if policy.choice is not None:
+                weight[(first[:-1] + policy.choice[begin:end])[~policy.idle[begin:end]]] = 1
+            with np.errstate(invalid="ignore"):
+                q, least, most = self._options(range(begin, end), 0, own)
+                mine, low, high = (
+                    np.bincount(owner, weight * np.where(weight > 0, x, 0))[owner] for x in (q, least, most)
+                )
+                ties = ((most >= low) & (least <= high)) | policy.idle[begin:end][owner]
+                found[own] = np.where(ties, 0, mine - q)
+        return found
 
     @cached_property
     def bias(self) -> Floats:
@@ -80,12 +105,18 @@ class Lookahead:
         unknown = np.where(np.isnan(self.values[states]), np.nan, 0)
         return [(low + high) / 2 + unknown, low + unknown, high + unknown]
 
-    def _options(self, state: int, step: int) -> tuple[list[Any], Floats, Floats, Floats]:
-        """The state's actions, their values, and the least and most that those may be."""
+    def _own(self, state: int) -> range:
+        return range(0) if self.ends[state] else self.policy.model.rows_of(state)
+
+    def _actions(self, state: int) -> list[Any]:
+        return [self.policy.model.action_of(row, state) for row in self._own(state)]
+
+    def _options(self, states: range, step: int, rows: slice | None = None) -> tuple[Floats, Floats, Floats]:
+        """The values of one state's actions, or of the `rows` of several, and the least and most that those may be."""
         model, sign = self.policy.model, self.objective.sign
-        own = range(0) if self.ends[state] else model.rows_of(state)
+        own = self._own(states[0]) if rows is None else range(rows.start, rows.stop)
         if not own:
-            return [], np.zeros(0), np.zeros(0), np.zeros(0)
+            return np.zeros(0), np.zeros(0), np.zeros(0)
         offsets = model.rows.offsets[own.start : own.stop + 1]
         entries = slice(offsets[0], offsets[-1])
         successor, chance = model.rows.successor[entries], model.rows.probability[entries]
@@ -93,9 +124,9 @@ class Lookahead:
 
         def mean(numbers: Floats) -> Floats:
             with np.errstate(invalid="ignore"):
-                means = np.add.reduceat(chance * numbers, offsets[:-1] - offsets[0])
+                means = row_sums(offsets - offsets[0], chance * numbers)
             if self.objective.kind == "goal":  # missing the goal outweighs any profit
-                means[np.minimum.reduceat(numbers, offsets[:-1] - offsets[0]) == -np.inf] = -np.inf
+                means[row_sums(offsets - offsets[0], 1.0 * (numbers == -np.inf)) > 0] = -np.inf
             return means
 
         kept, time = np.full(len(successor), self.objective.factor), np.ones(len(own))
@@ -110,12 +141,14 @@ class Lookahead:
         if self.relative is None:
             q, least, most = (reward + e for e in expected)
             slack += rounding * np.abs(reward) + model.rows.errors_of(own)
-            return [model.action_of(row, state) for row in own], q, least - slack, most + slack
-        gain, low, high = (float(x[0]) for x in self._later([state], step))
+            return q, least - slack, most + slack
+        owner = np.repeat(
+            np.arange(states.start, states.stop), np.diff(model.rows.first[states.start : states.stop + 1])
+        )
+        gain, low, high = self._later(owner, step)
         relative = sign * self._relative[successor]
         q = reward - gain * time + mean(relative)
         q[expected[2] + slack < low], q[expected[1] - slack > high] = -np.inf, np.inf
-        slack = 10 * (high - low) * time.max() + _TIE * (
-            np.abs(reward) + mean(np.abs(relative - sign * self._relative[state]))
-        )
-        return [model.action_of(row, state) for row in own], q, q - slack, q + slack
+        here = sign * self._relative[np.repeat(owner, np.diff(offsets))]
+        slack = 10 * (high - low) * time.max() + _TIE * (np.abs(reward) + mean(np.abs(relative - here)))
+        return q, q - slack, q + slack

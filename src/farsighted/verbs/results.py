@@ -87,6 +87,11 @@ class Result:
         """The value of each action in `state`. For average reward these are relative values."""
         return self._lookahead.q(self.states.position(state), step)
 
+    @cached_property
+    def shortfalls(self) -> Floats:
+        """For each row of the model: what taking it once, and then the policy, would lose. Below 0 if it would gain."""
+        return self._lookahead.shortfalls()
+
     @property
     def bias(self) -> Floats:
         """For average reward: the total by which starting in each state beats its long-run rate."""

@@ -1,0 +1,1 @@
+"""Readable rules and what-ifs."""
