@@ -76,3 +76,10 @@ def test_the_order_of_day_and_month_is_never_guessed():
 def test_what_is_no_date_is_refused(text):
     with pytest.raises(ValueError, match=f"{text}.*date"):
         read(["2024-03-04", text], "mdy")
+
+
+def test_a_short_year_that_may_come_first_is_not_guessed():
+    texts = pl.Series([f"24-03-{day:02}" for day in range(4, 32, 7)])
+    with pytest.raises(ValueError, match="year first"):
+        days(texts, None, lambda cell, complaint: ValueError(complaint))
+    assert days(texts, "ymd", None).tolist() == [19786, 19793, 19800, 19807]

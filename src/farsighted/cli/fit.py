@@ -52,7 +52,7 @@ class Columns:
     period: Annotated[
         float | None, _reading("--period", "X", "The longest step that is no gap; days, for dates.")
     ] = None
-    dates: Annotated[str | None, _reading("--dates", "dmy|mdy", "How to read 04/03/2024.")] = None
+    dates: Annotated[str | None, _reading("--dates", "dmy|mdy|ymd", "How to read 04/03/2024.")] = None
     sheet: Annotated[str | None, _reading("--sheet", "NAME", "Which sheet of a workbook to read.")] = None
     decimal: Annotated[str | None, _reading("--decimal", "MARK", "The decimal mark.")] = None
     encoding: Annotated[str | None, _reading("--encoding", "NAME", "Such as cp1252, if not UTF-8.")] = None

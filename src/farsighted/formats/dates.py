@@ -33,7 +33,7 @@ Fault = Callable[[str, str], Exception]  # from a cell and a complaint about it
 
 
 def days(texts: pl.Series, order: str | None, fault: Fault) -> Floats:
-    """`order` is "dmy", "mdy", or None to let the texts settle it. A time with no zone counts as UTC."""
+    """`order` is "dmy", "mdy", "ymd", or None to let the texts settle it. A time with no zone counts as UTC."""
     iso = texts.str.replace("T", " ", literal=True).str.strip_suffix("Z")
     stamps = iso.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
     values = (stamps.dt.epoch("us") / 86_400e6).to_numpy(writable=True)
@@ -70,8 +70,11 @@ def _calendar(dates: pl.DataFrame, order: str | None, fault: Fault) -> pl.Series
     named = pl.col("month").replace_strict(_NUMBERS, default=None, return_dtype=pl.Int64)
     fields = fields.select(pl.all().cast(pl.Int64, strict=False), named=named, text=dates["text"])
     year, month, day, first, middle, week, quarter = map(pl.col, _FIELDS)
-    if (order or _order(fields, fault)) == "mdy":
+    order = order or _order(fields, fault)
+    if order == "mdy":
         first, middle = middle, first
+    elif order == "ymd":
+        year, first = pl.coalesce(first, year), pl.when(first.is_not_null()).then(year)
     year = pl.when(year < 69).then(year + 2000).when(year < 100).then(year + 1900).otherwise(year)
     month, day = pl.coalesce(month, "named", middle, quarter * 3 - 2), pl.coalesce(day, first, 1)
     date = pl.coalesce(
@@ -83,6 +86,15 @@ def _calendar(dates: pl.DataFrame, order: str | None, fault: Fault) -> pl.Series
 
 def _order(fields: pl.DataFrame, fault: Fault) -> str:
     first, middle = pl.col("first"), pl.col("middle")
+    short = fields.filter(first.is_not_null())
+    if (
+        short["year"].is_between(1, 31).all()
+        and 0 < short["first"].n_unique() < short["year"].n_unique() // 2
+    ):
+        raise fault(
+            short["text"][0],
+            'which may have the year first. Say so with dates="ymd", or else "dmy" or "mdy".',
+        )
     dmy, mdy, either = (
         fields.filter(test)["text"]
         for test in (

@@ -46,8 +46,8 @@ def read_log(
     """The usable steps of a file or frame. A column's keyword is None to find it by name, or False to go without."""
     if all(payoff is not None and payoff is not False for payoff in (reward, cost)):
         raise ModelError("Give reward= or cost=, not both.")
-    if dates not in (None, "dmy", "mdy"):
-        raise ModelError(f'dates= must be "dmy" or "mdy", not {dates!r}.')
+    if dates not in (None, "dmy", "mdy", "ymd"):
+        raise ModelError(f'dates= must be "dmy", "mdy" or "ymd", not {dates!r}.')
     for keyword, value, example in (("bins", bins, "{'mileage': 10}"), ("where", where, "{'group': 4}")):
         if not isinstance(value, Mapping | None):
             raise ModelError(f"{keyword}= must be a dict such as {example}, not {value!r:.80}.")
