@@ -110,6 +110,7 @@ def fit(
             fs.save(finding, output.out)
     finally:
         print(text, flush=True)
+    results.write_report(fitted if finding is None else finding, output)
     return DONE
 
 

@@ -65,6 +65,7 @@ def learn(
     finally:
         if verdict is not None:
             _print(verdict, output.json)
+            results.write_report(verdict, output)
     return DONE
 
 

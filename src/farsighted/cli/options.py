@@ -115,6 +115,9 @@ class Output:
         None
     )
     json: Annotated[bool, _output("--json", None, "Print one JSON object in place of the summary.")] = False
+    report: Annotated[
+        Path | None, _output("--report", "PAGE.html", "Write one page with the answer and its pictures.")
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -179,6 +182,15 @@ class RunOutput(Output):
     gap: Annotated[
         bool, _output("--gap/--no-gap", None, "Find the exact gap (the default), which lists every state.")
     ] = True
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Where the work runs. None means threads."""
+
+    scheduler: Annotated[
+        str | None, _budget("--scheduler", "ADDRESS", "Run on this Dask cluster, and not in threads.")
+    ] = None
 
 
 def given(options: Any) -> dict[str, Any]:

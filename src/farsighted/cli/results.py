@@ -43,6 +43,7 @@ def deliver(ending: Ending, output: Output) -> int:
             fs.save(ending.result, output.out)
     finally:
         _print(ending.result, output.json)
+    write_report(ending.result, output)
     if ending.message:
         exits.say(ending.message)
     return ending.code
@@ -62,7 +63,8 @@ def _print(result: Result | Estimate, json: bool) -> None:
 
 
 def check_out(output: Output, *inputs: str) -> None:
-    """Refuse an --out that cannot be written now, and not after a long solve."""
+    """Refuse an --out or a --report that cannot be written now, and not after a long solve."""
+    check_report(output, *inputs)
     if output.out is None:
         return
     out = output.out.expanduser()
@@ -77,6 +79,27 @@ def check_out(output: Output, *inputs: str) -> None:
                 fs.save(_sample(), trial)
             except fs.Error as error:
                 raise fs.Error(str(error).replace(trial, str(output.out))) from None
+
+
+def check_report(output: Output, *inputs: str) -> None:
+    if output.report is None:
+        return
+    page = output.report.expanduser()
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise fs.Error(f"--report writes a web page, so its name must end in .html, unlike {output.report}.")
+    with os_errors("write", output.report):
+        if page.is_dir():
+            raise fs.Error(f"--report needs a file's name, and {output.report} is a folder.")
+        refuse_overwriting("--report", page, inputs)
+        tempfile.TemporaryFile(dir=os.path.dirname(os.path.realpath(page))).close()
+
+
+def write_report(result: object, output: Output) -> None:
+    """Write the page of any kind of result, if --report asks for one."""
+    if output.report is not None:
+        from farsighted.report.page import write_report as write
+
+        write(result, output.report)
 
 
 def refuse_overwriting(flag: str, path: Path, inputs: Iterable[str]) -> None:
