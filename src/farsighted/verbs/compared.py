@@ -1,0 +1,178 @@
+"""What `fs.compare` returns."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from scipy.special import bdtr
+
+from farsighted._core.arrays import Floats, Integers, Mask
+from farsighted.agents import Agent
+from farsighted.problem.objective import Objective
+from farsighted.simulate.interval import Mean, mean_of
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_RISK = 0.05
+_FEW = 5  # seeds; with fewer, nothing can be said of the shape of their spread
+_NAMED = 3  # rivals in the headline
+
+
+class Pair(NamedTuple):
+    """One agent against another, seed by seed."""
+
+    agent: str
+    other: str
+    difference: float  # by how much `agent` is better, on average
+    low: float
+    high: float
+    wins: int
+    losses: int
+    clear: bool  # it stands even though every pair was looked at
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """Learners side by side. Costs are reported as costs. A run that diverged has the worst value, an infinite one."""
+
+    names: list[str]
+    agents: list[Agent | None]
+    seeds: list[int]
+    objective: Objective
+    optimum: Any  # as a `Run`'s: the exact `Solution`, whose `.value` the curves approach, or None
+    checks: Integers  # step numbers; the last is the budget
+    curves: Floats  # (agents, seeds, checks): the learned policy's value, or a predictor's estimate. May be infinite.
+    gaps: Floats  # (agents, seeds), as `Run.gap`; NaN with no optimum
+    diverged: Mask  # (agents, seeds)
+    remarks: list[str]  # on how the study went
+
+    @property
+    def steps(self) -> int:
+        return int(self.checks[-1])
+
+    @property
+    def values(self) -> Floats:
+        """(agents, seeds): where each curve ends."""
+        return self.curves[:, :, -1]
+
+    @property
+    def predicts(self) -> bool:
+        return self.agents[0] is not None and self.agents[0].predicts
+
+    @property
+    def curve_label(self) -> str:
+        noun = "average " * self.objective.average + ("cost" if self.objective.minimize else "value")
+        if self.predicts:
+            return f"Predicted {noun} at the start"
+        return f"{'Estimated ' * (self.optimum is None)}{noun} of the learned policy".capitalize()
+
+    @property
+    def measure(self) -> str:
+        """What `scores` are."""
+        if self.optimum is not None:
+            return "error" if self.predicts else "gap"
+        return "cost" if self.objective.minimize else "value"
+
+    @property
+    def scores(self) -> Floats:
+        """What agents are ranked by: the gaps, or with no optimum, the values."""
+        return self.values if self.optimum is None else self.gaps
+
+    @cached_property
+    def _losses(self) -> Floats:
+        return -self.objective.sign * self.values if self.optimum is None else self.gaps
+
+    @cached_property
+    def means(self) -> list[Mean]:
+        """Each agent's mean score, with a 95% interval."""
+        return [_mean(row) for row in self.scores]
+
+    @cached_property
+    def ranking(self) -> list[int]:
+        """Positions in `names`, best first: by the fewest infinite losses, and then by the mean of the rest."""
+        rest = [row[row < math.inf] for row in self._losses]
+        keys = [(-len(row), row.mean() if len(row) else 0.0) for row in rest]
+        return sorted(range(len(keys)), key=keys.__getitem__)
+
+    @property
+    def best(self) -> str:
+        """The name of the leader, whether or not its lead is clear."""
+        return self.names[self.ranking[0]]
+
+    def _pair(self, i: int, j: int) -> Pair:
+        mine, theirs = self._losses[i], self._losses[j]
+        leads = np.subtract(theirs, mine, out=np.zeros(len(mine)), where=mine != theirs)
+        wins, losses, mean = int((leads > 0).sum()), int((leads < 0).sum()), _mean(leads)
+        risk = _RISK / math.comb(len(self.names), 2)  # Bonferroni: the leader is picked after the fact
+        if np.isfinite(leads).all() and np.ptp(leads) > 1e-6 * np.abs(leads).max():
+            clear = len(leads) >= _FEW and mean_of(leads, 1 - risk).low > 0
+        else:  # there is no spread to go by, so the sign test decides
+            clear = wins > losses and 2 * bdtr(losses, wins + losses, 0.5) <= risk
+        return Pair(self.names[i], self.names[j], *mean, wins, losses, bool(clear))
+
+    @cached_property
+    def leads(self) -> list[Pair]:
+        """The leader against each of the others, in order of rank."""
+        return [self._pair(self.ranking[0], other) for other in self.ranking[1:]]
+
+    @cached_property
+    def differences(self) -> "pl.DataFrame":
+        """Every `Pair`, the better agent first. `low` and `high` are a 95% interval for that pair alone."""
+        import polars as pl
+
+        pairs = list(itertools.starmap(self._pair, itertools.combinations(self.ranking, 2)))
+        return pl.DataFrame(pairs, schema=Pair.__annotations__, orient="row")
+
+    def to_frame(self) -> "pl.DataFrame":
+        """For each agent, in `names` order: its mean score with a 95% interval, the median, and its mean value."""
+        import polars as pl
+
+        columns: dict[str, Any] = {"agent": self.names}
+        columns |= zip(("mean", "low", "high"), zip(*self.means, strict=True), strict=True)
+        with np.errstate(invalid="ignore"):
+            columns |= {"median": np.median(self.scores, axis=1), "value": self.values.mean(axis=1)}
+        return pl.DataFrame(columns | {"infinite": np.isinf(self.scores).sum(axis=1)})
+
+    @cached_property
+    def headline(self) -> str:
+        mean, seeds = self.means[self.ranking[0]].value, len(self.seeds)
+        score = f"mean {self.measure} of {mean:.4g} after {self.steps:,} steps, over {seeds:,} seed{'s' * (seeds != 1)}"
+        if not self.leads:
+            return f"{self.best} has a {score}."
+        if all(pair.wins == pair.losses == 0 for pair in self.leads):
+            return f"The agents tie, with a {score}."
+        close = [pair.other for pair in self.leads if not pair.clear]
+        if not close:
+            return f"{self.best} is best, with a {score}."
+        rivals = ", ".join(close[:_NAMED]) + f" or {len(close) - _NAMED:,} more" * (len(close) > _NAMED)
+        return f"{self.best} leads, with a {score}, but is not clearly better than {rivals}."
+
+    @cached_property
+    def notes(self) -> list[str]:
+        notes, total = list(self.remarks), len(self.seeds)
+        for name, losses, diverged in zip(self.names, self._losses, self.diverged, strict=True):
+            if diverged.any():
+                notes.append(
+                    f"{name} diverged in {diverged.sum()} of {total} runs, which count as the worst."
+                )
+            if infinite := int(((losses == math.inf) & ~diverged).sum()):
+                notes.append(
+                    f"{name} has an infinite {self.measure} in {infinite} of {total} runs, "
+                    "as when a policy may never reach the end."
+                )
+        if total < _FEW and self.leads:
+            notes.append(f"With fewer than {_FEW} seeds, no difference counts as clear.")
+        return notes
+
+    def __repr__(self) -> str:
+        return f"<Comparison: {self.headline}>"
+
+
+def _mean(samples: Floats) -> Mean:
+    """With an infinite sample there is no interval to give."""
+    mean = mean_of(samples)
+    return mean if np.isfinite(samples).all() else mean.unbounded()
