@@ -54,6 +54,11 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
+def test_the_gallery_lists_every_example():
+    gallery = (ROOT / "docs/gallery.md").read_text(encoding="utf-8")
+    assert [path.name for path in ROOT.glob("examples/*.py") if f"/{path.name})" not in gallery] == []
+
+
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda script: script.name)
 def test_an_example_runs(script, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

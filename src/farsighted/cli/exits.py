@@ -32,7 +32,7 @@ def guarded(command: Callable[..., int]) -> Callable[..., None]:
         code = BAD_INPUT
         try:
             with warnings.catch_warnings():
-                warnings.showwarning = lambda message, *_: say(f"Note: {message}")  # type: ignore[assignment]
+                warnings.showwarning = lambda message, *_: say(f"Note: {message}")
                 code = command(**options)
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush complains

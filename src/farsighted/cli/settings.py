@@ -8,6 +8,7 @@ import re
 import types
 import typing
 from collections.abc import Sequence
+from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from farsighted.problem.problem import Problem
 _TRUTHS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 _COLLECTIONS = {tuple: tuple, list: list, set: set, frozenset: frozenset, Sequence: tuple}
 _WORDS = {int: "a whole number", float: "a number", bool: "true or false", type(None): "none", str: "text"}
+_MOST_VALUES = 100_000
 _UNIONS = (types.UnionType, typing.Union)
 
 
@@ -50,25 +52,49 @@ def literal(text: str) -> Any:
 def configured(problem: Problem | type[Problem], title: str, texts: dict[str, str]) -> Problem:
     """An instance of a class, or a changed copy of an instance."""
     subject: Any = problem
-    fields = {field.name: field for field in dataclasses.fields(subject) if field.init}
     values = {}
     for typed, text in texts.items():
-        if (name := typed.replace("-", "_")) not in fields:
-            hint = suggest(name, fields) or f" It has {', '.join(fields) or 'none'}."
-            if name in ("discount", "horizon", "average", "goal", "missed", "minimize"):
-                hint = f" Use --{name}."
-            elif isinstance(getattr(problem, name, None), int | float | str | tuple):
-                hint = (
-                    f" To make it one, annotate it: `{name}: {type(getattr(problem, name)).__name__} = ...`"
-                )
-            raise Error(f"{title} has no parameter {typed!r}.{hint}")
-        values[name] = setting(name, text, _kind(problem, fields[name]))
+        name, kind = parameter(problem, title, typed)
+        values[name] = setting(name, text, kind)
     if isinstance(problem, Problem):
         return dataclasses.replace(subject, **values)
-    for name, field in fields.items():
+    for name, field in _fields(problem).items():
         if name not in values and field.default is field.default_factory is dataclasses.MISSING:
             raise Error(f"{title} has no default for {name!r}. Give it a value with --set '{name}=...'.")
     return problem(**values)
+
+
+def _fields(problem: Any) -> dict[str, dataclasses.Field[Any]]:
+    return {field.name: field for field in dataclasses.fields(problem) if field.init}
+
+
+def parameter(problem: Problem | type[Problem], title: str, typed: str) -> tuple[str, Any]:
+    """The name and type of the parameter that was typed."""
+    name, fields = typed.replace("-", "_"), _fields(problem)
+    if name in fields:
+        return name, _kind(problem, fields[name])
+    hint = suggest(name, fields) or f" It has {', '.join(fields) or 'none'}."
+    if name in ("discount", "horizon", "average", "goal", "missed", "minimize"):
+        hint = f" Use --{name}."
+    elif isinstance(getattr(problem, name, None), int | float | str | tuple):
+        hint = f" To make it one, annotate it: `{name}: {type(getattr(problem, name)).__name__} = ...`"
+    raise Error(f"{title} has no parameter {typed!r}.{hint}")
+
+
+def spread(name: str, text: str) -> list[str]:
+    """The texts of the values in `4,9,19`, `(1, 2), (3, 4)`, `4:20` or `4:20:0.5`. Both ends are included."""
+    if not (span := re.fullmatch(r"([^:,]+):([^:,]+)(?::([^:,]+))?", text.replace("..", ":"))):
+        return _items(text, [str], fixed=False)
+    try:
+        first, last, step = (Decimal(part) for part in span.groups("1"))
+        count = int((last - first) // step) + 1 if (last - first) * step >= 0 else 0
+    except (ArithmeticError, ValueError):
+        count = 0
+    if not 0 < count <= _MOST_VALUES:
+        raise Error(
+            f"{name}={text} must be FIRST:LAST or FIRST:LAST:STEP, with 1 to {_MOST_VALUES:,} values."
+        )
+    return [str(first + step * i) for i in range(count)]
 
 
 def setting(name: str, text: str, kind: Any) -> Any:

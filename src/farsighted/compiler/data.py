@@ -110,6 +110,11 @@ class Data:
                 raise Unsupported(f"over {frame.MAX_PARAMETERS:,} parameters")
         return self._placed[site][0]
 
+    def attributes(self, owner: Any) -> dict[str, tuple[Any, int]]:
+        """Those of `owner` that were read, each with its first slot; -1 if the code has no use for it."""
+        own = (site for site in self._known if isinstance(site, tuple) and site[:1] == (id(owner),))
+        return {site[1]: (self._known[site][0], self._placed.get(site, (None, -1))[1]) for site in own}
+
     def is_none(self, site: Any) -> bool:
         return self._known[site][0] is None
 

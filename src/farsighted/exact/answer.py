@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,13 @@ class Request:
 
     def scaled(self, absolute: float, relative: float) -> "Request":
         return replace(self, atol=self.atol * absolute, rtol=self.rtol * relative)
+
+
+class Guess(NamedTuple):
+    """Finite values, relative ones for average reward, and a policy. A bad guess costs only time."""
+
+    values: Floats
+    choice: Integers
 
 
 @dataclass

@@ -7,7 +7,7 @@ import numpy as np
 from farsighted._core.arrays import Floats, Indices
 from farsighted._core.watch import Stopped
 from farsighted.exact import check
-from farsighted.exact.answer import Answer, Request
+from farsighted.exact.answer import Answer, Guess, Request
 from farsighted.exact.collapse import Collapsed
 from farsighted.exact.gains import Gains, component_gains
 from farsighted.exact.jacobi import Jacobi
@@ -18,11 +18,14 @@ from farsighted.model.graph import EndComponents, Graph
 from farsighted.model.rows import Rows
 
 
-def solve_average(rows: Rows, request: Request, with_bias: bool = True) -> Answer:
+def solve_average(rows: Rows, request: Request, with_bias: bool = True, guess: Guess | None = None) -> Answer:
     """Each state's best gain. A terminal state's is 0. A model with no choices may skip the bias."""
     watch = request.watch
     hopeful = request.method == "auto" and len(rows.successor) > SMALL
-    jacobi = Jacobi(rows, 1.0, np.zeros(rows.n_states), np.zeros(rows.n_states, np.uint32), watch)
+    v, choice = guess or (np.zeros(rows.n_states), np.zeros(rows.n_states, np.uint32))
+    jacobi = Jacobi(rows, 1.0, v.copy(), choice.copy(), watch)
+    if guess is not None and (answer := _one_gain(rows, v, choice)).excess(request.scaled(1e-4, 1e-4)) <= 1:
+        return answer
     if hopeful and jacobi.rush(request.atol / 2, request.rtol / 2):
         answer = _one_gain(rows, jacobi.v, jacobi.choice)
         if answer.excess(request) <= 1:

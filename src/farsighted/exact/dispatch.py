@@ -3,7 +3,7 @@
 import numpy as np
 
 from farsighted._core.arrays import Integers, Mask
-from farsighted.exact.answer import Answer, Request
+from farsighted.exact.answer import Answer, Guess, Request
 from farsighted.exact.average import solve_average
 from farsighted.exact.horizon import Stages
 from farsighted.exact.paced import Paced
@@ -39,26 +39,28 @@ def _answer(
     goal: Mask | None,
     request: Request,
     table: Integers | None,
+    guess: Guess | None,
 ) -> Answer:
     if objective.horizon is not None:
         return stages(rows, timing, objective, table).solve(request.watch)
     if objective.average and timing is not None:
         return Paced(with_flows(rows, timing, 1.0), timing).solve(request)
     if objective.average:
-        return solve_average(rows, request)
+        return solve_average(rows, request, guess=guess)
     rows, discount = per_step(rows, timing, objective.factor)
     if discount < 1:
-        return prove(Search(rows, discount, request.method, request.watch), request)
+        search = Search(rows, discount, request.method, request.watch)
+        return prove(search if guess is None else search.starting_from(guess), request)
     miss_pays = objective.missed is not None and objective.missed * objective.sign > 0
     return solve_total(rows, goal if objective.kind == "goal" else None, miss_pays, request)
 
 
 def optimise(
     rows: Rows, timing: Timing | None, objective: Objective, goal: Mask | None, request: Request,
-    table: Integers | None = None,
+    table: Integers | None = None, guess: Guess | None = None,
 ) -> Answer:  # fmt: skip
     """The largest expected reward from each state. With a horizon, `table` may fix each step's choices."""
-    answer = _answer(rows, timing, objective, goal, request, table)
+    answer = _answer(rows, timing, objective, goal, request, table, guess)
     for name in ("values", "lower", "upper", "choice"):  # less any state that `per_step` added
         setattr(answer, name, getattr(answer, name)[..., : rows.n_states])
     answer.converged = (

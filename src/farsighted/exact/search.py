@@ -7,6 +7,7 @@ import numpy as np
 
 from farsighted._core.arrays import Floats, Indices
 from farsighted._core.watch import Watch
+from farsighted.exact.answer import Guess
 from farsighted.exact.jacobi import Jacobi
 from farsighted.exact.ordered import Ordered
 from farsighted.exact.program import least_values
@@ -53,6 +54,10 @@ class Search:
     def residual(self) -> float:
         """The largest residual left, if that is known; 0 if rounding explains them all."""
         return self._ordered.residual if self._ordered else math.inf
+
+    def starting_from(self, guess: Guess) -> "Search":
+        self.v, self.choice, self._branched = guess.values.copy(), guess.choice.copy(), True
+        return self
 
     def branch(self, rows: Rows, discount: float | None = None) -> "Search":
         """A search for other rewards on the same transitions, from zero values and the present policy."""

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 from farsighted.compiler.kinds import Unsupported
 from farsighted.explore.found import Found
@@ -45,7 +46,7 @@ def explore(
                 compiled = CompiledExplorer(program, plain, Limits(dynamics, max_states))
                 while not compiled.advance():
                     progress(len(compiled.states))
-                return compiled.found()
+                return replace(compiled.found(), program=program)
         except Unsupported as reason:
             if compile:
                 raise

@@ -37,6 +37,7 @@ class Found:
     start: Floats  # for the first few states
     arrays: dict[str, Any]
     moved: float  # the most mass that the start, or any one step, had folded in
+    program: Any = None  # the translation, if it was compiled
 
     @classmethod
     def of(

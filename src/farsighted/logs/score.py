@@ -70,7 +70,7 @@ def interval(
         variance[sample.tally.pair_state] * np.where(n > 0, 1 / np.maximum(n, 1) ** 2, 2)
     )
     error = math.sqrt(resampled + unseen + _of_starts(sample, measure.worth))
-    low, high = _quantiles(sums, seed)
+    low, high = _quantiles(sums.astype(float, copy=False), seed)
     rounding = 1e-7 * abs(measure.value)
     return measure.value - high * error - rounding, measure.value - low * error + rounding
 

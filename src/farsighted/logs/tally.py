@@ -40,10 +40,10 @@ class Tally:
         self.reward = np.zeros(len(log)) if log.reward is None else log.reward
 
     def by_state(self, of_pairs: Any) -> Floats:
-        return np.bincount(self.pair_state, of_pairs, self.n_states)
+        return np.bincount(self.pair_state, of_pairs, self.n_states).astype(float, copy=False)
 
     def by_pair(self, of_entries: Any) -> Floats:
-        return np.bincount(self.entry_pair, of_entries, len(self.pair_state))
+        return np.bincount(self.entry_pair, of_entries, len(self.pair_state)).astype(float, copy=False)
 
     def best_pairs(self, *scores: Any) -> Integers:
         """For each state, its pair with the largest of the first `scores`, then of the next; -1 if it has none."""

@@ -11,7 +11,7 @@ import numpy as np
 from farsighted._core.arrays import Integers, Mask
 from farsighted._core.errors import Interrupted, ModelError, NotConverged, suggest
 from farsighted._core.watch import Progress, Watch
-from farsighted.exact.answer import Answer, Request
+from farsighted.exact.answer import Answer, Guess, Request
 from farsighted.exact.cycles import NoSum
 from farsighted.exact.dispatch import as_rewards, optimise
 from farsighted.model.mdp import MDP
@@ -77,12 +77,24 @@ class Job:
         atol = 1e-7 * _typical_reward(model, objective) if atol is None else atol
         self._request = Request(float(rtol), float(atol), method_name, watch)
 
-    def run(self, rows: Rows, timing: Timing | None, ends: Mask, table: Integers | None = None) -> Answer:
+    def run(
+        self,
+        rows: Rows,
+        timing: Timing | None,
+        ends: Mask,
+        table: Integers | None = None,
+        guess: Guess | None = None,
+    ) -> Answer:
         objective = self.objective
         try:
             with self._request.watch, np.errstate(all="ignore"):
                 return optimise(
-                    *as_rewards(rows, timing, objective, ends), objective, self.goal, self._request, table
+                    *as_rewards(rows, timing, objective, ends),
+                    objective,
+                    self.goal,
+                    self._request,
+                    table,
+                    guess,
                 )
         except NoSum as error:
             raise ModelError(_NO_SUM[error.reason].format(self.model.states.listed(error.states))) from None

@@ -51,11 +51,14 @@ class Lookahead:
         """For each row, at the first step; exactly 0 where the bounds cannot tell it from the policy's own."""
         policy, rows = self.policy.at(0), self.policy.model.rows
         marks = np.searchsorted(
-            rows.offsets[rows.first], np.arange(0, len(rows.successor), _BLOCK, np.uint32)
+            rows.offsets[rows.first], np.arange(0, len(rows.successor), _BLOCK, dtype=np.uint32)
         )
         found = np.zeros(len(rows.reward))
         for begin, end in pairwise(np.unique([*marks, 0, rows.n_states]).tolist()):
-            own, first = slice(*rows.first[[begin, end]]), rows.first[begin : end + 1] - rows.first[begin]
+            own, first = (
+                slice(rows.first[begin], rows.first[end]),
+                rows.first[begin : end + 1] - rows.first[begin],
+            )
             owner = np.repeat(np.arange(end - begin), np.diff(first))
             weight = np.zeros(len(owner)) if policy.weight is None else policy.weight[own]
             if policy.choice is not None:

@@ -140,6 +140,12 @@ class Evaluation(Result):
 class Solution(Result):
     """The optimal values, and a policy whose own values lie within the same bounds."""
 
+    def loss_of(self, result: Result) -> float:
+        """How far another policy's value at the start falls short of this one's; 0 if the bounds cannot tell."""
+        if self.bounds[0] <= result.bounds[1] and result.bounds[0] <= self.bounds[1]:
+            return 0.0
+        return max(self.objective.sign * (self.value - result.value), 0.0)
+
     def best_actions(self, state: Any, step: int = 0) -> list[Any]:
         """Every action whose Q the bounds cannot tell from the best."""
         return self._lookahead.best(self.states.position(state), step)

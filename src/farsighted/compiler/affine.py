@@ -1,0 +1,73 @@
+"""Prove, from a translated problem's text, that a parameter moves only the rewards, and those in a straight line."""
+
+import ast
+
+from farsighted.compiler import frame
+
+_CONSTANT, _AFFINE, _OTHER = range(3)  # how a number depends on the parameter
+
+
+def moves_only_rewards(source: str, slot: int) -> bool:
+    """`slot` is the parameter's place in the memory."""
+    nodes = list(ast.walk(ast.parse(source)))
+    stores = [(node.targets[0], node.value) for node in nodes if isinstance(node, ast.Assign)]
+    degrees: dict[str, int] = {}
+
+    def degree(node: ast.AST) -> int:
+        parts = [degree(part) for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
+        match node:
+            case ast.Name(name):
+                return degrees.get(name, _CONSTANT)
+            case ast.Subscript() if _address(node) == slot:
+                return _AFFINE
+            case ast.BinOp(op=ast.Add() | ast.Sub()) | ast.UnaryOp(op=ast.USub() | ast.UAdd()):
+                return max(parts)
+            case ast.BinOp(op=ast.Mult()):
+                return min(sum(parts), _OTHER)
+            case ast.BinOp(op=ast.Div()) if parts[1] == _CONSTANT:
+                return parts[0]
+            case ast.IfExp() if parts[0] == _CONSTANT:
+                return max(parts)
+            case ast.Call(func=ast.Name("float")):
+                return max(parts)
+        return _OTHER * any(parts)
+
+    settled = False
+    while not settled:
+        before = dict(degrees)
+        for target, value in stores:
+            for name in [target] if isinstance(target, ast.Name) else getattr(target, "elts", ()):
+                found = degree(value) if name is target else _OTHER * bool(degree(value))
+                degrees[name.id] = max(degrees.get(name.id, _CONSTANT), found)
+        settled = degrees == before
+
+    def harmless(node: ast.AST) -> bool:
+        match node:
+            case ast.Assign(targets=[ast.Subscript() as target]):
+                pays = _address(target) in (frame.REWARD, frame.FLOW)
+                return not degree(target) and degree(node.value) <= (_AFFINE if pays else _CONSTANT)
+            case ast.AugAssign(target=target):  # `bad` is a check on size, which holds between two that pass
+                return ast.unparse(target) == "bad" or not degree(node.value)
+            case ast.If() | ast.While():
+                return not degree(node.test) or _only_declines(node)
+            case ast.Call(func=ast.Name("call")) | ast.Return():
+                return not degree(node)
+        return True
+
+    return all(map(harmless, nodes))
+
+
+def _address(node: ast.Subscript) -> int | None:
+    """Of `F[5 + 0]` and its like."""
+    match node.slice:
+        case ast.Constant(int(at)):
+            return at
+        case ast.BinOp(ast.Constant(int(at)), ast.Add(), ast.Constant(int(more))):
+            return at + more
+    return None
+
+
+def _only_declines(node: ast.If | ast.While) -> bool:
+    """A check that would raise an error in Python, and changes nothing otherwise."""
+    statements = {ast.unparse(statement) for statement in (*node.body, *node.orelse)}
+    return isinstance(node, ast.If) and statements <= {"pass", f"return {frame.DECLINED}"}

@@ -1,0 +1,153 @@
+import dataclasses
+import json
+import math
+
+import numpy as np
+import polars as pl
+import pytest
+
+import farsighted as fs
+from farsighted.cli import main
+from farsighted.explore import series
+
+
+class Stock(fs.Problem):
+    price: float = 4.0
+    form: str = "straight"
+    discount = 0.9
+
+    def start(self, rng):
+        return 0
+
+    def actions(self, s):
+        return range(13 - s)
+
+    def step(self, s, order, rng):
+        demand = rng.poisson(self.price if self.form == "moves" else 3)
+        sold = min(s + order, demand)
+        if self.form == "squared":
+            return s + order - sold, self.price * self.price * sold - 2 * order
+        if self.form == "kinked":
+            return s + order - sold, min(self.price, 5.0) * sold - 2 * order
+        if self.form == "branched" and abs(self.price - 5) < 0.5:
+            return s + order - sold, 0.0
+        return s + order - sold, self.price * sold - 2 * order
+
+
+@pytest.mark.parametrize("form", ["straight", "squared", "kinked", "branched", "moves"])
+def test_a_sweep_equals_separate_solves_however_the_parameter_enters(form, monkeypatch):
+    explored, original = [], series._explored
+    monkeypatch.setattr(series, "_explored", lambda *given: explored.append(1) or original(*given))
+    prices = [3.0, 4.0, 5.0, 6.0, 7.0]
+    swept = fs.sweep(Stock(form=form), price=prices)
+    for price, solution in zip(prices, swept.solutions, strict=True):
+        alone = fs.solve(Stock(price, form))
+        assert solution.values == pytest.approx(alone.values, rel=1e-6, abs=1e-6)
+        assert solution.bounds[0] <= alone.bounds[1] and alone.bounds[0] <= solution.bounds[1]
+    assert form == "straight" or len(explored) == 5
+
+
+def test_a_price_is_explored_only_at_its_ends(monkeypatch):
+    explored, original = [], series._explored
+    monkeypatch.setattr(series, "_explored", lambda *given: explored.append(1) or original(*given))
+    swept = fs.sweep(fs.domains.LostSales(cap=23), penalty=[39, 4, 19, 9])
+    assert swept.values == pytest.approx([9.10638, 4.39530, 7.66442, 6.09364], abs=1e-5)
+    assert len(explored) == 2
+
+
+@pytest.mark.parametrize("cap", [None, 23])
+def test_keeping_the_old_policy_costs_what_is_published(cap):
+    swept = fs.sweep(fs.domains.LostSales(penalty=9, cap=cap), penalty=[9, 19])
+    assert swept.baseline == {"penalty": 9}
+    assert swept.to_frame()["stale_percent"].to_list() == pytest.approx([0, 10.3], abs=0.05)
+
+
+def test_a_switch_is_where_the_closed_form_puts_it():
+    def choice(bonus):  # 1 now and for ever, or a wait of one step and then the bonus for ever
+        moves = np.zeros((3, 2, 3))
+        moves[0, 0, 1] = moves[0, 1, 2] = moves[1, :, 1] = moves[2, :, 2] = 1
+        rewards = [[1, 0], [1, 1], [bonus, bonus]]
+        return fs.MDP(moves, rewards, start=0, actions=["now", "later"], discount=0.5)
+
+    swept = fs.sweep(choice, bonus=[1.0, 1.9, 2.1, 3.0])
+    assert swept.values == pytest.approx([2, 2, 2.1, 3])
+    assert swept.stale == pytest.approx([0, 0, 0.1, 1])
+    ((bonus, state, old, new, _, loss),) = swept.switches.rows()
+    assert (bonus, state, old, new, loss) == (2.1, 0, "now", "later", pytest.approx(0.1))
+
+
+def test_a_grid_over_the_objective_and_a_parameter():
+    swept = fs.sweep(Stock(), price=[3, 6], discount=[0.5, 0.8, 0.95])
+    for point, value in zip(swept.points, swept.values, strict=True):
+        assert value == pytest.approx(
+            fs.solve(Stock(point["price"]), discount=point["discount"]).value, rel=1e-6
+        )
+    assert len(swept.to_frame()) == 6 and (swept.stale >= 0).all()
+    horizons = fs.sweep(fs.from_problem(Stock()), horizon=[1, 3])
+    assert horizons.values == pytest.approx([fs.solve(Stock(), horizon=n).value for n in (1, 3)])
+
+
+def test_timed_problems_and_changing_sizes():
+    queue = fs.domains.ControlledQueue()
+    swept = fs.sweep(queue, buffer=[10, 60, 70])
+    alone = [fs.solve(dataclasses.replace(queue, buffer=size)).value for size in (10, 60, 70)]
+    assert swept.values == pytest.approx(alone) and swept.stale[1] == 0
+    assert math.isnan(swept.stale[0])  # the old policy admits an eleventh job
+    assert "cannot be followed" in str(swept)
+
+
+def test_ctrl_c_keeps_the_points_so_far():
+    def stop(count):
+        raise KeyboardInterrupt
+
+    with pytest.raises(fs.Interrupted) as caught:
+        fs.sweep(fs.from_problem(Stock()), discount=np.linspace(0.1, 0.9, 40), progress=stop)
+    kept = caught.value.solution
+    assert 0 < len(kept.points) < 40 and len(kept.to_frame()) == len(kept.points)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"penalti": [1, 2]}, "no parameter 'penalti'.*penalty"),
+        ({"penalty": 3}, "nothing to sweep"),
+        ({"penalty": []}, "needs a list"),
+        ({"penalty": [4, -1]}, "At penalty=-1"),
+        ({"penalty": range(1000), "holding": range(1000)}, "limit is 100,000"),
+    ],
+)
+def test_bad_input_is_named(settings, message):
+    with pytest.raises(fs.ModelError, match=message):
+        fs.sweep(fs.domains.LostSales(), **settings)
+
+
+def command(capsys, *words):
+    with pytest.raises(SystemExit) as stop:
+        main(["sweep", *map(str, words)])
+    return stop.value.code, *capsys.readouterr()
+
+
+def test_the_command(capsys, tmp_path):
+    out = tmp_path / "points.csv"
+    code, text, error = command(capsys, "lost-sales", "--over", "penalty=4:19:5", "--json", "--out", out)
+    assert code == 0, error
+    answer = json.loads(text)
+    assert code == 0 and answer["points"] == [{"penalty": p} for p in (4, 9, 14, 19)]
+    assert answer["values"][1] == pytest.approx(6.09364, abs=1e-5)
+    assert pl.read_csv(out)["value"].to_list() == pytest.approx(answer["values"])
+    code, text, _ = command(capsys, "gridworld", "--over", "discount=0.1:0.3:0.1")
+    assert code == 0 and "at discount 0.3" in text
+
+
+@pytest.mark.parametrize(
+    ("over", "message"),
+    [
+        ("penalty=9:4", "FIRST:LAST"),
+        ("penalty=4:9:0", "FIRST:LAST"),
+        ("penalty=a,b", "a number"),
+        ("cup=1", "cap"),
+    ],
+)
+def test_the_command_names_bad_values(capsys, over, message):
+    code, _, error = command(capsys, "lost-sales", "--over", over)
+    assert code == 2 and message in error
