@@ -39,13 +39,13 @@ def is_text(column: Any) -> bool:
 
 def _split(items: list[Any], name: str, top: bool = False) -> dict[str, Any]:
     kinds = set(map(type, items))
-    usual = Counter(map(type, items)).most_common(1)[0][0] if len(kinds) > 1 else next(iter(kinds), str)
-    alike = items if len(kinds) == 1 else [item for item in items if type(item) is usual]
+    usual: Any = Counter(map(type, items)).most_common(1)[0][0] if len(kinds) > 1 else next(iter(kinds), str)
+    alike: list[Any] = items if len(kinds) == 1 else [item for item in items if type(item) is usual]
     parts = _parts(usual, alike, name, "" if top else f"{name}.")
     if not parts:
         return {name: _column(items, kinds)}
     ragged = usual is tuple and min(map(len, alike)) < len(parts)
-    columns = {}
+    columns: dict[str, Any] = {}
     for place, (part, get) in enumerate(parts.items()):
         if alike is items and not ragged:
             columns |= _split(list(map(get, items)), part)

@@ -1,0 +1,87 @@
+"""What `explain`, `tune` and `override` share: a policy to measure from, and the exact price of another."""
+
+import math
+from typing import Any
+
+from farsighted._core.errors import ModelError, NotConverged
+from farsighted.model.mdp import MDP
+from farsighted.model.policy import Policy
+from farsighted.problem.objective import Objective
+from farsighted.verbs.evaluate import evaluate
+from farsighted.verbs.results import Result, Solution
+from farsighted.verbs.solve import solve
+
+
+def as_result(subject: Any, verb: str, keywords: dict[str, Any]) -> Result:
+    """A result as it is; the exact value of a run's or a log's policy; or a problem's solution."""
+    policy, keywords = getattr(subject, "policy", None), {k: v for k, v in keywords.items() if v is not None}
+    if policy is None or not hasattr(subject, "objective"):
+        return solve(subject, **keywords)
+    if keywords:
+        raise ModelError(
+            f"{next(iter(keywords))}= applies only to a problem: a result keeps its own objective."
+        )
+    if isinstance(subject, Result):
+        return subject
+    if isinstance(policy, Policy):
+        return priced(policy.model, subject.objective, policy)
+    if getattr(subject, "optimum", None) is None or not isinstance(result := subject.evaluate(), Result):
+        why = getattr(subject, "why_unknown", None) or ""
+        raise ModelError(f"{verb} prices policies exactly, which needs a finite model. {why}".strip())
+    return result
+
+
+def priced(model: MDP, objective: Objective, policy: Any, seconds: float | None = None) -> Result:
+    """A policy's value. If it is not converged, as when a bad policy dawdles for ages, its bounds still hold."""
+    try:
+        result = evaluate(model, policy, seconds=seconds, **vars(objective))
+    except NotConverged as failure:
+        result = failure.solution
+    assert isinstance(result, Result)
+    return result
+
+
+def assured(result: Result) -> float:
+    """Its value as a reward; the worst that its bounds allow, where they are not close."""
+    sign = result.objective.sign
+    value = sign * result.value if result.converged else min(sign * bound for bound in result.bounds)
+    return -math.inf if math.isnan(value) else value
+
+
+def shortfall(base: Result, other: Result) -> float:
+    """How much worse `other` is at the start; 0 if close bounds cannot tell, and below 0 if it is better."""
+    if other.converged and base.bounds[0] <= other.bounds[1] and other.bounds[0] <= base.bounds[1]:
+        return 0.0
+    return 0.0 if (own := base.objective.sign * base.value) == assured(other) else own - assured(other)
+
+
+def share_of(loss: float, base: Result) -> float | None:
+    """None where the base is infinite, or cannot be told from 0."""
+    low, high = base.bounds
+    return loss / abs(base.value) if math.isfinite(base.value) and not low <= 0 <= high else None
+
+
+def comparison(base: Result, other: Result) -> str:
+    """Such as 'costs 6.11909 per step: 0.42% more than the optimum, 6.09364'."""
+    costs, loss = base.objective.minimize, shortfall(base, other)
+    whom = "the optimum" if isinstance(base, Solution) else "the policy"
+    opening = f"{'costs' if costs else 'earns'} {other.value + 0.0:.6g}{unit_of(base)}"
+    if not other.converged:
+        bound = base.objective.sign * assured(other)
+        opening = f"{'costs at most' if costs else 'earns at least'} {bound:.6g}{unit_of(base)}"
+    if not loss:
+        return f"{opening}: the same as {whom}"
+    share = share_of(abs(loss), base)
+    size = (
+        f"{abs(loss):.3g}"
+        if share is None
+        else f"{100 * share:,.0f}%"
+        if share >= 0.1
+        else f"{100 * share:.2g}%"
+    )
+    way = "more" if (loss > 0) == costs else "less"
+    return f"{opening}: {size if math.isfinite(loss) else 'infinitely'} {way} than {whom}, {base.value + 0.0:.6g}"
+
+
+def unit_of(result: Result) -> str:
+    return (" per step" if result.model.timing is None else " per unit of time") * result.objective.average
