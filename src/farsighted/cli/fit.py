@@ -110,7 +110,7 @@ def fit(
             fs.save(finding, output.out)
     finally:
         print(text, flush=True)
-    results.write_report(fitted if finding is None else finding, output)
+    results.write_report(fitted if finding is None else finding, output, log)
     return DONE
 
 

@@ -60,12 +60,18 @@ def learn(
                 if tell:
                     tell("Judging the result (Ctrl-C to go without)")
                 verdict = judged(run, model) if output.gap else estimated(run, "--no-gap was given.")
+            if output.report is not None:  # while the problem is still open, for its pictures
+                if tell:
+                    tell("Writing the report")
+                from farsighted.report.kinds.runs import with_problem
+
+                whole = verdict if faulty else with_problem(verdict, run)
+                results.write_report(whole, output, source.problem)
             if stop is not None:
                 raise stop
     finally:
         if verdict is not None:
             _print(verdict, output.json)
-            results.write_report(verdict, output)
     return DONE
 
 

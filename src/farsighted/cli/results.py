@@ -34,7 +34,7 @@ def attempt(verb: Callable[[], Result | Estimate]) -> Ending:
         return Ending(stop.solution, exits.INTERRUPTED, "Interrupted: this is the result so far.")
 
 
-def deliver(ending: Ending, output: Output) -> int:
+def deliver(ending: Ending, output: Output, subject: str | None = None) -> int:
     """Save first, in case the reader of standard output has gone; print even if saving fails."""
     try:
         if output.out is not None:
@@ -43,7 +43,7 @@ def deliver(ending: Ending, output: Output) -> int:
             fs.save(ending.result, output.out)
     finally:
         _print(ending.result, output.json)
-    write_report(ending.result, output)
+    write_report(ending.result, output, subject)
     if ending.message:
         exits.say(ending.message)
     return ending.code
@@ -94,12 +94,12 @@ def check_report(output: Output, *inputs: str) -> None:
         tempfile.TemporaryFile(dir=os.path.dirname(os.path.realpath(page))).close()
 
 
-def write_report(result: object, output: Output) -> None:
-    """Write the page of any kind of result, if --report asks for one."""
+def write_report(result: object, output: Output, subject: str | None = None) -> None:
+    """Write the page of any kind of result, if --report asks for one. `subject` is the problem or file as typed."""
     if output.report is not None:
         from farsighted.report.page import write_report as write
 
-        write(result, output.report)
+        write(result, output.report, subject=subject and os.path.basename(subject))
 
 
 def refuse_overwriting(flag: str, path: Path, inputs: Iterable[str]) -> None:

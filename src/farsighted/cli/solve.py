@@ -13,4 +13,4 @@ def solve(source: Source, aim: Aim, effort: Effort, output: Output) -> int:
         model = problems.explored(problems.load(source, files), source, aim, tell)
         keywords = problems.keywords(model, source, aim) | given(effort)
         ending = results.attempt(lambda: fs.solve(model, progress=tell, **keywords))
-    return results.deliver(ending, output)
+    return results.deliver(ending, output, source.problem)

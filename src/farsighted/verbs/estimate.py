@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from farsighted._core.arrays import Floats
+from farsighted._core.display import Displayed
 from farsighted._core.errors import Error
 from farsighted.model.labels import Labels
 from farsighted.model.mdp import MDP
@@ -20,7 +21,7 @@ from farsighted.simulate.runner import Runner
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Estimate:
+class Estimate(Displayed):
     """A policy's value by simulation. Costs are reported as costs."""
 
     value: float

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from farsighted._core.arrays import Floats, Integers
+from farsighted._core.display import Displayed
 from farsighted.logs.choose import confidence
 from farsighted.logs.markov import MarkovTest
 from farsighted.logs.sample import Sample
@@ -35,7 +36,7 @@ class LoggedPolicy(Policy):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Finding:
+class Finding(Displayed):
     """Values are in the log's own sign. A gain is over the logged practice, and above 0 is better, for costs too."""
 
     objective: Objective

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from farsighted._core.arrays import Floats, Indices, Integers, starts
+from farsighted._core.display import Displayed
 from farsighted._core.errors import ModelError, NotConverged
 from farsighted.logs import score
 from farsighted.logs.audit import Audit
@@ -48,7 +49,7 @@ def _evaluate(model: MDP, policy: Policy) -> Any:
         return error.solution
 
 
-class Fit:
+class Fit(Displayed):
     def __init__(self, log: Log, audit: Audit) -> None:
         self.audit, self._log, self._tally = audit, log, Tally(log)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from farsighted._core.arrays import EPSILON, Floats, Mask
+from farsighted._core.display import Displayed
 from farsighted._core.errors import Error
 from farsighted.model.labels import Labels
 from farsighted.model.mdp import MDP, ends_of
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Displayed):
     """Values with proved bounds. Arrays are in `states` order, and costs are reported as costs."""
 
     model: MDP

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from farsighted._core.arrays import Floats
+from farsighted._core.display import Displayed
 from farsighted._core.errors import Error, ModelError
 from farsighted.agents import Agent
 from farsighted.agents.basics import REWARD_RATE
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-class Run:
+class Run(Displayed):
     """What was learned, and how well. A run loaded from a file has no `problem`, and so no gap."""
 
     def __init__(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from farsighted._core.arrays import Floats, Integers
+from farsighted._core.display import Displayed
 from farsighted._core.errors import ModelError, NotConverged
 from farsighted.explore.series import same_moves
 from farsighted.formats.naming import text_of
@@ -26,7 +27,7 @@ _MOST_SWITCHES = 20  # for one step
 _SWITCH = ("state", "old", "new", "share", "loss")
 
 
-class Sweep:
+class Sweep(Displayed):
     """`points` are the settings, and `solutions` their proved answers. The rest is worked out when it is asked for."""
 
     def __init__(

@@ -1,0 +1,92 @@
+"""A policy for continuous states, asked for its action at evenly spaced points."""
+
+import dataclasses
+import itertools
+from typing import Any
+
+import numpy as np
+
+from farsighted._core.errors import Error
+from farsighted.analysis.fields import label_fields
+from farsighted.report.episode import can_play, episode
+from farsighted.report.parts import View
+from farsighted.report.slices import Chart, chosen_axes, level_text
+from farsighted.verbs.run import Run
+
+_SIDE, _EPISODES, _STEPS = 41, 3, 300
+
+
+def lattice(run: Run, view: View) -> tuple[Chart, View] | None:
+    """None unless states are flat sets of numbers, which can be made up. The other fields stay at their medians."""
+    if not can_play(run.problem) or run.agent.predicts:
+        return None
+    met = [
+        s
+        for seed in range(_EPISODES)
+        for s in episode(run.problem, run.policy, run.objective, _STEPS, seed)[0]
+    ]
+    example = met[0]
+    if isinstance(example, np.ndarray):
+        met = [tuple(state.ravel().tolist()) for state in met]
+    fields = label_fields(met, "state")
+    parts = dataclasses.astuple(example) if dataclasses.is_dataclass(example) else met[0]  # type: ignore[arg-type]
+    flat = all(np.isscalar(part) for part in (parts if isinstance(parts, tuple) else [parts]))
+    if not flat or len(fields) > 64 or any(column.dtype == object for column in fields.values()):
+        return None
+    names, ranges = list(fields), _ranges(run, fields)
+    liked = sorted((name for name in names if ranges[name][0] < ranges[name][1]), key=_dullness)
+    axes, fixed = chosen_axes(names, liked, view)
+    if not axes:
+        return None
+    held = {name: np.sort(fields[name])[len(met) // 2].item() for name in names if name not in axes} | fixed
+    sides = [np.linspace(*ranges[name], _SIDE if len(axes) > 1 else 5 * _SIDE) for name in axes]
+    sides = [np.unique(side.astype(fields[name].dtype)) for name, side in zip(axes, sides, strict=True)]
+    points = [
+        held | dict(zip(axes, point, strict=True))
+        for point in itertools.product(*(s.tolist() for s in sides))
+    ]
+    states = [_like(example, [point[name] for name in names]) for point in points]
+    actions: dict[Any, int] = {}
+    taken, values = np.full(len(states), -1), np.full(len(states), np.nan)
+    for i, state in enumerate(states):
+        try:
+            if run.acts_in(state, view.step):
+                taken[i] = actions.setdefault(run.policy(state, view.step), len(actions))
+                values[i] = run.value_of(state, view.step) if run.agent.estimates else np.nan
+        except Error:  # a made-up state may be one that the problem refuses
+            continue
+    where = ", ".join(f"{name} = {level_text(value)}" for name, value in held.items())
+    chart = Chart(
+        states, {name: np.array([point[name] for point in points]) for name in axes}, list(actions), taken,
+        values if run.agent.estimates else None, f"learned {'cost' if run.objective.minimize else 'value'}",
+        whose="The learned policy", remark=f"At {where}." if held else "",
+    )  # fmt: skip
+    return chart, View(*axes)  # type: ignore[arg-type]
+
+
+def _dullness(name: str) -> bool:
+    """A pole's policy turns on its angle far more than on where its cart is."""
+    return name not in ("angle", "spin")
+
+
+def _ranges(run: Run, fields: dict[str, Any]) -> dict[str, tuple[float, float]]:
+    """The problem's own bounds, or else a little more than what the policy met."""
+    bounds: Any = getattr(run.problem, "state_bounds", None)
+    if hasattr(space := getattr(run.problem, "observation_space", None), "low"):
+        bounds = list(zip(space.low.ravel().tolist(), space.high.ravel().tolist(), strict=True))  # type: ignore[union-attr]
+    given = bounds if isinstance(bounds, dict) else dict(zip(fields, bounds or (), strict=False))
+    ranges = {}
+    for name, column in fields.items():
+        low, high = float(column.min()), float(column.max())
+        margin, own = (high - low) / 4 * (column.dtype.kind == "f"), given.get(name)
+        usable = own is not None and np.shape(own) == (2,) and np.abs(own).max() < 1e15
+        ranges[name] = tuple(own) if usable else (low - margin, high + margin)  # type: ignore[arg-type]
+    return ranges
+
+
+def _like(example: Any, parts: list[Any]) -> Any:
+    if isinstance(example, np.ndarray):
+        return np.array(parts, example.dtype).reshape(example.shape)
+    if dataclasses.is_dataclass(example) or hasattr(example, "_fields"):
+        return type(example)(*parts)
+    return tuple(parts) if isinstance(example, tuple) else parts[0]
