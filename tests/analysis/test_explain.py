@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 import farsighted as fs
-from farsighted.analysis import walks
+from farsighted.analysis import simplify, walks
 from farsighted.analysis.fields import state_fields
 from farsighted.formats.naming import text_of
 
@@ -231,6 +231,25 @@ def test_with_no_time_one_rule_is_still_priced(stock):
     found = fs.explain(stock, seconds=1e-9)
     assert any("Time ran out" in note for note in found.notes)
     assert_as_printed(found)
+
+
+def test_the_shortcuts_for_a_large_model_find_the_same_rule(stock, monkeypatch):
+    monkeypatch.setattr(simplify, "_WORK", 0)
+    monkeypatch.setattr(walks, "_EXACT", 0)
+    monkeypatch.setattr("farsighted.analysis.trees._STATES", 120)
+    found = fs.explain(stock)
+    assert len(found.lines) == 2 and found.within_tolerance and not found.busiest_exact
+
+
+def test_ctrl_c_keeps_the_best_rule_so_far(stock, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(simplify.Simplifier, "_polished", interrupt)
+    with pytest.raises(fs.Interrupted) as stop:
+        fs.explain(stock)
+    assert "interrupted" in stop.value.solution.notes[-1]
+    assert_as_printed(stop.value.solution)
 
 
 def test_fields_of_states_that_differ_in_shape():

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from enum import Enum
 from numbers import Real
 from operator import attrgetter, itemgetter
@@ -80,7 +80,9 @@ def _column(items: list[Any], kinds: set[type]) -> Any:
             return np.array([item if type(item) in numeric else np.nan for item in items], np.float64)
     except OverflowError:
         pass
-    if kinds != {str}:
+    if not all(issubclass(kind, Hashable) for kind in kinds):  # only from the user's features
+        items = list(map(text_of, items))
+    elif kinds != {str}:
         texts = {item: text_of(item) for item in set(items)}
         items = [texts[item] for item in items]
     return np.array(items, object)

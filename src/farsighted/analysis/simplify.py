@@ -1,5 +1,6 @@
 """The search for the shortest rule whose exact loss is small enough."""
 
+import bisect
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -19,6 +20,8 @@ from farsighted.problem.objective import Objective
 LOSSLESS_LINES = 6  # a rule this short that loses nothing is preferred to a shorter one that does
 _ROUNDS = 12  # a third as many once some rule will do
 _PLENTY = 200  # prices in hand, with which to go on looking for a rule that loses nothing
+_USUAL_LINES = 8
+_FEWEST = 5  # prices, however large the model
 _WORK = 6e7  # transitions in all the policies that are priced
 _UNSEEN = 1e-6  # the weight shared among all states, so that the rule has some sense where it was never tried
 _WORTH = 0.9  # where no rule is good enough, a longer one must cut the loss to this share
@@ -46,9 +49,9 @@ class Simplifier:
         self.best: dict[int, Priced] = {}  # by the number of lines
         model = allowed.model
         each = model.n_states * (4 + model.n_transitions / len(shortfalls)) * (objective.horizon or 10) / 10
-        self._prices_left = int(
-            min(max(_WORK / each, 10), 500)
-        )  # not a time, so that the answer is repeatable
+        # A count and not a time, so that the answer is repeatable.
+        self._prices_left = int(min(max(_WORK / each, _FEWEST), 500))
+        self._dear = self._prices_left < 4 * _USUAL_LINES
 
     @property
     def choice(self) -> Priced:
@@ -70,10 +73,10 @@ class Simplifier:
         for turn in range(_ROUNDS):
             blend = choosing * ((own + 3 * weights) / 4 + _UNSEEN / model.n_states)
             sample = Sample(self._allowed, self._features, self._shortfalls, self._usual, blend)
-            ladder = sample.ladder(most, self._watch.tick)
-            for lines in sorted(ladder, reverse=True):
-                if self._loss(ladder[lines]) > 10 * self._enough and self.choice.loss <= self._enough:
-                    break  # shorter ones will hardly do
+            # Fitting is quick beside pricing, so a first ladder of the usual length is finished whatever the time.
+            patient = turn == 0 and most <= _USUAL_LINES
+            ladder = sample.ladder(most, (lambda: False) if patient else self._watch.tick)
+            self._try(ladder)
             done = self.choice.loss <= self._enough
             if self._spent() or (done and turn >= _ROUNDS // 3):
                 break
@@ -96,6 +99,16 @@ class Simplifier:
             if not waiting:
                 break
             polished |= {waiting[0], self._polished(waiting[0])}
+
+    def _try(self, ladder: dict[int, Rule]) -> None:
+        """Price from the longest down; or where prices are dear, by bisection."""
+        sizes = sorted(ladder)
+        if self._dear:
+            bisect.bisect_left(sizes, True, key=lambda lines: self._loss(ladder[lines]) <= self._enough)
+            return
+        for lines in reversed(sizes):
+            if self._loss(ladder[lines]) > 10 * self._enough and self.choice.loss <= self._enough:
+                break  # shorter ones will hardly do
 
     def _spent(self) -> bool:
         return self._watch.tick() or self._prices_left <= 0

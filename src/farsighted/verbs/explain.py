@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
+from farsighted._core.display import Displayed
 from farsighted._core.errors import Interrupted, ModelError
 from farsighted._core.watch import Watch
 from farsighted.analysis.allowed import Allowed
@@ -30,7 +31,7 @@ _BUSY, _LISTED = 0.9, 1_000  # `busiest` lists states until they hold this share
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Explanation:
+class Explanation(Displayed):
     """A readable rule, and exactly what it is worth."""
 
     lines: list[str]  # the first whose conditions hold gives the action
@@ -135,7 +136,7 @@ def explain(
     A rule asks about the state's fields, or else about `features`: a dict of named functions of the state, a list of
     functions, or one function that returns a dict. Sums and differences of either are tried too.
 
-    The search stops after `seconds`, though one rule is always priced to the end.
+    The search stops after `seconds`, though one rule is always fitted and priced to the end.
     """
     check_settings(tolerance, lines, seconds)
     base = as_result(subject, "explain", {"start": start, "max_states": max_states, **objective})
@@ -173,6 +174,8 @@ def explain(
                 f"No rule of at most {lines} line{'s' * (lines > 1)} was found within {100 * tolerance:g}%. "
                 "More lines, or features that say what matters, may help."
             )
+        if shortfall(base, result) < 0:
+            notes.append("The rule does better than the policy, so it does not copy it.")
         if base.objective.horizon is not None:
             notes.append("The rule is the same at every step, though the best action may not be.")
         if not base.converged:

@@ -9,7 +9,7 @@ from farsighted._core.errors import ModelError
 from farsighted.formats.naming import text_of
 from farsighted.model.labels import Labels
 from farsighted.model.policy import Policy
-from farsighted.verbs.pricing import as_result, priced, share_of, shortfall, unit_of
+from farsighted.verbs.pricing import as_result, percent, priced, share_of, shortfall, unit_of
 from farsighted.verbs.results import Result, Solution
 
 
@@ -35,9 +35,7 @@ class Override:
         return self.evaluation.policy
 
     def __str__(self) -> str:
-        share = (
-            f" ({100 * abs(self.habit_share):.2g}%)" if self.habit_share and np.isfinite(self.habit) else ""
-        )
+        share = f" ({percent(abs(self.habit_share))})" if self.habit_share and np.isfinite(self.habit) else ""
         usual = "a mix of actions" if isinstance(self.usual, dict) else text_of(self.usual)
         habit = f"{_loses(self.habit)}{unit_of(self.base) * bool(self.habit)}{share}"
         return (

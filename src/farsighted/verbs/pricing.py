@@ -72,15 +72,13 @@ def comparison(base: Result, other: Result) -> str:
     if not loss:
         return f"{opening}: the same as {whom}"
     share = share_of(abs(loss), base)
-    size = (
-        f"{abs(loss):.3g}"
-        if share is None
-        else f"{100 * share:,.0f}%"
-        if share >= 0.1
-        else f"{100 * share:.2g}%"
-    )
+    size = f"{abs(loss):.3g}" if share is None else percent(share)
     way = "more" if (loss > 0) == costs else "less"
     return f"{opening}: {size if math.isfinite(loss) else 'infinitely'} {way} than {whom}, {base.value + 0.0:.6g}"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:,.0f}%" if share >= 0.1 else f"{100 * share:.2g}%"
 
 
 def unit_of(result: Result) -> str:
