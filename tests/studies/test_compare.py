@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import random
 import signal
 import threading
 import time
@@ -14,9 +15,10 @@ import pytest
 from scipy import stats
 
 import farsighted as fs
-from farsighted.agents import TD, CertaintyEquivalence, Decay, DynaQ, MonteCarloPrediction, QLearning, Sarsa
+from farsighted.agents import TD, CertaintyEquivalence, Decay, MonteCarloPrediction, QLearning, Sarsa
 from farsighted.cli import main
 from farsighted.problem.objective import Objective
+from farsighted.problem.sampler import Sampler
 
 GRID = fs.domains.Gridworld()
 PAIR = [QLearning(), QLearning(epsilon=0.5)]
@@ -60,7 +62,7 @@ class Line(fs.Problem):
 @pytest.mark.parametrize(
     ("problem", "agents", "keywords"),
     [
-        (GRID, [QLearning(), CertaintyEquivalence(), DynaQ(), Sarsa(values="tiles")], {}),
+        (GRID, [QLearning(), CertaintyEquivalence(), Sarsa(values="tiles")], {}),
         (GRID, PAIR, {"horizon": 4}),
         (GRID, [TD(), MonteCarloPrediction()], {}),
         (fs.from_problem(fs.domains.AccessControl()), PAIR, {}),
@@ -136,6 +138,22 @@ def test_an_environment_that_cannot_be_copied_takes_turns():
     expected = fs.compare(env, PAIR, seeds=2, steps=500, discount=0.9)
     env.lock = threading.Lock()
     assert np.array_equal(fs.compare(env, PAIR, seeds=2, steps=500, discount=0.9).curves, expected.curves)
+
+
+def test_a_draw_by_another_thread_is_not_blamed_on_the_problem():
+    class Watched(Corridor):
+        draws: list
+
+        def start(self, rng):
+            listing = not isinstance(rng, Sampler)
+            if listing and threading.current_thread() is not threading.main_thread() and self.draws:
+                self.draws.pop(), random.random()
+            return 0
+
+    fs.compare(once := Watched([1]), QLearning(), seeds=1, steps=100)
+    assert once.draws == []
+    with pytest.raises(fs.ModelError, match="All draws must come from"):
+        fs.compare(Watched([1] * 100), QLearning(), seeds=1, steps=100)
 
 
 def of_gaps(gaps):

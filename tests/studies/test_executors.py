@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 
 import gymnasium
 import numpy as np
@@ -58,12 +58,18 @@ SCRIPT = """
 if __name__ == "__main__":
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
+    from farsighted._core.executors import completed
+    from farsighted.compiler.source import tree_of
 
     def study(**more):
         return fs.compare(Shop(), [fs.agents.QLearning()], seeds=2, steps=300, **more).curves.tolist()
 
+    def source(function, task, stopped):
+        return tree_of(function).name
+
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         assert study(executor=pool, checkpoint="runs") == study()
+        assert list(completed(source, Shop.step, [0], pool)) == [(0, "step")]  # so a worker can compile it
 """
 
 
@@ -105,6 +111,18 @@ def test_a_script_runs_elsewhere_and_resumes_in_a_new_process(tmp_path):
     subprocess.run([sys.executable, "mine.py"], cwd=tmp_path, check=True, timeout=120)
     fs.compare(cell()["Shop"](), AGENTS[:1], seeds=3, steps=300, checkpoint=tmp_path / "runs")
     assert len(list((tmp_path / "runs").iterdir())) == 3
+
+
+def test_a_worker_in_this_process_leaves_the_users_classes_alone():
+    class Inline(Executor):
+        def submit(self, function, *given):
+            (future := Future()).set_result(function(*given))
+            return future
+
+    shop = cell()["Shop"]()
+    step = type(shop).step
+    assert np.array_equal(study(shop, Inline()), study(shop, None))
+    assert type(shop).step is step
 
 
 def test_what_cannot_travel_is_refused():

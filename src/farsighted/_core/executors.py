@@ -1,7 +1,6 @@
 """Run independent tasks in threads, on any `concurrent.futures` executor, or on a Dask cluster."""
 
 import contextlib
-import hashlib
 import os
 import queue
 import sys
@@ -94,14 +93,15 @@ def _elsewhere(function: Any, shared: Any, tasks: list[Any], executor: Any) -> G
             f"The problem or its settings cannot be sent to another process: {error}. "
             "Leave out the executor to use threads."
         ) from error
-    digest, dask, futures = hashlib.sha256(common).digest(), _is_dask(executor), {}
+    study, dask, futures = _here.name + uuid.uuid4().hex, _is_dask(executor), {}
+    _here.originals[study] = (function, shared), known
     try:
         with _executor_errors():
             if dask:
                 common = _held(executor, common)
             for index, (parcel, _) in enumerate(parcels):
-                options = {"key": f"farsighted-{uuid.uuid4().hex}", "priority": -index} if dask else {}
-                futures[index] = executor.submit(_work, digest, common, parcel, **options)
+                options = {"key": f"farsighted-{study}{index:08x}", "priority": -index} if dask else {}
+                futures[index] = executor.submit(_work, study, common, parcel, **options)
         for index, future in _as_they_end(futures):
             with _executor_errors():
                 failure, parcel = future.result()
@@ -109,6 +109,7 @@ def _elsewhere(function: Any, shared: Any, tasks: list[Any], executor: Any) -> G
                 raise _revived(failure, parcel, parcels[index][1])
             yield index, unpack(parcel, parcels[index][1], sources=False)[0]
     finally:
+        del _here.originals[study]
         with contextlib.suppress(Exception):  # the executor may be what failed
             if dask:
                 executor.cancel(list(futures.values()))
@@ -145,33 +146,39 @@ def _revived(failure: tuple[str, str], parcel: bytes, known: list[type]) -> Base
 # The rest runs on the worker.
 
 
-class _Latest:
-    """Only one is kept: unpacking a class again changes it in place, and so would spoil an earlier one."""
+class _Studies:
+    """Unpacking a class that this process has changes it in place.
+
+    So only the latest study stays unpacked, and a worker in the sender's own process is given the originals.
+    """
 
     def __init__(self) -> None:
         self.forget()
 
     def forget(self) -> None:
-        self._lock, self._digest = threading.Lock(), b""
-        self._contents: Any = None
+        self.name = uuid.uuid4().hex  # of this process; it begins the name of each study sent from here
+        self.originals: dict[str, Any] = {}
+        self._lock, self._latest = threading.Lock(), dict[str, Any]()
 
-    def unpacked(self, digest: bytes, parcel: bytes) -> Any:
+    def unpacked(self, study: str, parcel: bytes) -> Any:
+        if study.startswith(self.name):
+            return self.originals[study]
         with self._lock:
-            if digest != self._digest:
-                self._contents, self._digest = unpack(parcel), digest
-            return self._contents
+            if study not in self._latest:
+                self._latest = {study: unpack(parcel)}
+            return self._latest[study]
 
 
-_latest = _Latest()
+_here = _Studies()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_latest.forget)
+    os.register_at_fork(after_in_child=_here.forget)
 
 
-def _work(digest: bytes, common: bytes, parcel: bytes) -> tuple[tuple[str, str] | None, bytes]:
+def _work(study: str, common: bytes, parcel: bytes) -> tuple[tuple[str, str] | None, bytes]:
     """None and the result; or else an exception's text, and the exception if it can travel."""
     known: list[type] = []
     try:
-        (function, shared), known = _latest.unpacked(digest, common)
+        (function, shared), known = _here.unpacked(study, common)
         task, known = unpack(parcel, known)
         return None, pack(function(shared, task, lambda: False), known)[0]
     except Exception as error:

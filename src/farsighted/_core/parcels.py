@@ -4,6 +4,7 @@ import contextlib
 import functools
 import io
 import linecache
+import marshal
 import os
 import pickle
 import site
@@ -56,11 +57,13 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, thing: Any) -> Any:
         if id(thing) in self.known:
             return _known, (self.known[id(thing)],)
-        if isinstance(thing, types.CodeType) and (lines := linecache.getlines(thing.co_filename)):
-            self.sources[thing.co_filename] = lines
-        elif type(thing) is functools.cached_property:  # before Python 3.12 it holds a lock
+        if isinstance(thing, types.CodeType):
+            if lines := linecache.getlines(thing.co_filename):
+                self.sources[thing.co_filename] = lines
+            return marshal.loads, (marshal.dumps(thing),)  # cloudpickle would drop the name of its file
+        if type(thing) is functools.cached_property:  # before Python 3.12 it holds a lock
             return functools.cached_property, (thing.func,), {"attrname": thing.attrname}
-        elif isinstance(thing, _CACHED) and is_users(thing.__module__):  # it would go by name
+        if isinstance(thing, _CACHED) and is_users(thing.__module__):  # it would go by name
             return _cached, (thing.__wrapped__, thing.cache_parameters())
         reduced = super().reducer_override(thing)
         if isinstance(thing, type) and reduced is not NotImplemented:

@@ -97,7 +97,7 @@ def compare(
             fs.save(result, output.out)
     finally:
         print(compare_json(result) if output.json else compare_summary(result), flush=True)
-    results.write_report(result, output)
+    results.write_report(result, output, source.problem)
     if code == INTERRUPTED:
         say("Interrupted: these are the seeds so far.")
     return code

@@ -154,6 +154,8 @@ def _with_optimum(study: Study, seed: int, alone: bool) -> tuple[Study, Objectiv
     if optimum is not None:
         return study._replace(optimum=optimum), aim, []
     why = f"{str(first.why_unknown).partition(' Use fs.learn')[0].split('. ')[0].rstrip('.')}."
+    if hasattr(study.problem, "num_envs") and not hasattr(study.problem, "envs"):
+        why = "No model can be read from this kind of vector environment."
     if first.agent.predicts:
         raise ModelError(f"Predictors are compared by their exact error, which cannot be had. {why}")
     single(study.problem)

@@ -7,9 +7,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from scipy.special import bdtr
+from scipy.special import bdtr, stdtrit
 
 from farsighted._core.arrays import Floats, Integers, Mask
+from farsighted._core.display import Displayed
 from farsighted.agents import Agent
 from farsighted.problem.objective import Objective
 from farsighted.simulate.interval import Mean, mean_of
@@ -36,7 +37,7 @@ class Pair(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Displayed):
     """Learners side by side. Costs are reported as costs. A run that diverged has the worst value, an infinite one."""
 
     names: list[str]
@@ -88,8 +89,12 @@ class Comparison:
 
     @cached_property
     def means(self) -> list[Mean]:
-        """Each agent's mean score, with a 95% interval."""
-        return [_mean(row) for row in self.scores]
+        """Each agent's mean score, with a 95% interval that is stretched on the side of a long tail."""
+        means = [mean_of(row) if np.isfinite(row).all() else _student(row) for row in self.scores]
+        if self.optimum is None:
+            return means
+        lows = (max(_student(row).low, 0.0) for row in self.scores)  # below, a gap has no room for a tail
+        return [mean._replace(low=low) for mean, low in zip(means, lows, strict=True)]
 
     @cached_property
     def ranking(self) -> list[int]:
@@ -106,10 +111,10 @@ class Comparison:
     def _pair(self, i: int, j: int) -> Pair:
         mine, theirs = self._losses[i], self._losses[j]
         leads = np.subtract(theirs, mine, out=np.zeros(len(mine)), where=mine != theirs)
-        wins, losses, mean = int((leads > 0).sum()), int((leads < 0).sum()), _mean(leads)
+        wins, losses, mean = int((leads > 0).sum()), int((leads < 0).sum()), _student(leads)
         risk = _RISK / math.comb(len(self.names), 2)  # Bonferroni: the leader is picked after the fact
         if np.isfinite(leads).all() and np.ptp(leads) > 1e-6 * np.abs(leads).max():
-            clear = len(leads) >= _FEW and mean_of(leads, 1 - risk).low > 0
+            clear = len(leads) >= _FEW and _student(leads, risk).low > 0
         else:  # there is no spread to go by, so the sign test decides
             clear = wins > losses and 2 * bdtr(losses, wins + losses, 0.5) <= risk
         return Pair(self.names[i], self.names[j], *mean, wins, losses, bool(clear))
@@ -139,17 +144,20 @@ class Comparison:
 
     @cached_property
     def headline(self) -> str:
-        mean, seeds = self.means[self.ranking[0]].value, len(self.seeds)
-        score = f"mean {self.measure} of {mean:.4g} after {self.steps:,} steps, over {seeds:,} seed{'s' * (seeds != 1)}"
+        first, total = self.ranking[0], len(self.seeds)
+        seeds, steps = f"{total:,} seed{'s' * (total != 1)}", f"after {self.steps:,} steps"
+        score = f"a mean {self.measure} of {self.means[first].value:.4g} {steps}, over {seeds}"
+        if infinite := np.isinf(self.scores[first]).sum():
+            score = f"an infinite {self.measure} {steps} in {infinite:,} of {seeds}"
         if not self.leads:
-            return f"{self.best} has a {score}."
+            return f"{self.best} has {score}."
         if all(pair.wins == pair.losses == 0 for pair in self.leads):
-            return f"The agents tie, with a {score}."
+            return f"The agents tie, with {score}."
         close = [pair.other for pair in self.leads if not pair.clear]
         if not close:
-            return f"{self.best} is best, with a {score}."
+            return f"{self.best} is best, with {score}."
         rivals = ", ".join(close[:_NAMED]) + f" or {len(close) - _NAMED:,} more" * (len(close) > _NAMED)
-        return f"{self.best} leads, with a {score}, but is not clearly better than {rivals}."
+        return f"{self.best} leads, with {score}, but is not clearly better than {rivals}."
 
     @cached_property
     def notes(self) -> list[str]:
@@ -172,7 +180,11 @@ class Comparison:
         return f"<Comparison: {self.headline}>"
 
 
-def _mean(samples: Floats) -> Mean:
-    """With an infinite sample there is no interval to give."""
-    mean = mean_of(samples)
-    return mean if np.isfinite(samples).all() else mean.unbounded()
+def _student(samples: Floats, risk: float = _RISK) -> Mean:
+    """Student's plain interval, which suits differences: between equal agents they are symmetric."""
+    mean, count = mean_of(samples), len(samples)
+    if count < 2 or not np.isfinite(samples).all():
+        return mean.unbounded()
+    size = float(np.abs(samples - mean.value).max()) or 1.0  # so that no square overflows
+    reach = size * float(stdtrit(count - 1, 1 - risk / 2) * (samples / size).std(ddof=1)) / math.sqrt(count)
+    return Mean(mean.value, mean.value - reach, mean.value + reach)

@@ -11,6 +11,7 @@ from farsighted._core.errors import Diverged, ModelError
 from farsighted.agents import Agent
 from farsighted.agents.prior import Prior
 from farsighted.interact.session import episode_limit
+from farsighted.problem.branches import Erratic
 from farsighted.problem.objective import Keywords, Objective
 from farsighted.verbs.choice import is_live
 from farsighted.verbs.compact_run import run_of
@@ -52,9 +53,22 @@ def begun(study: Study, agent: int, seed: int) -> Run:
 
 def trial(study: Study, task: tuple[int, int], stopped: Callable[[], bool]) -> Outcome:
     try:
-        return _trial(study, begun(study, *task), stopped)
+        return _trial(study, _ready(study, *task), stopped)
     except ModelError as error:
         raise ModelError(f"{study.names[task[0]]}, seed {task[1]}: {error}") from error.__cause__
+
+
+def _ready(study: Study, agent: int, seed: int, tries: int = 5) -> Run:
+    """Dask's own threads draw from `random`, and `start` may be blamed for that, but hardly every time."""
+    run, steps = begun(study, agent, seed), study.checks[-1]
+    assert run.world is not None
+    try:  # compiling pays sooner when it serves many runs
+        run.world.expect(steps * (study.runs if steps >= _WORTH_TRANSLATING else 1), study.compile)
+    except Erratic:
+        if tries == 1:
+            raise
+        return _ready(study, agent, seed, tries - 1)
+    return run
 
 
 def _trial(study: Study, run: Run, stopped: Callable[[], bool]) -> Outcome:
@@ -62,10 +76,6 @@ def _trial(study: Study, run: Run, stopped: Callable[[], bool]) -> Outcome:
         if stopped():
             raise KeyboardInterrupt
 
-    assert run.world is not None
-    steps = study.checks[-1]
-    # Compiling pays sooner when it serves many runs.
-    run.world.expect(steps * (study.runs if steps >= _WORTH_TRANSLATING else 1), study.compile)
     curve: list[float] = []
     evaluations: dict[bytes, Any] = {}
     worst = -run.objective.sign * math.inf
@@ -80,7 +90,7 @@ def _trial(study: Study, run: Run, stopped: Callable[[], bool]) -> Outcome:
         run = run_of(run.session, run.world, run.problem)  # a run caches what it says
         run._referee.truth, run._referee._values = study.optimum, evaluations
         if study.optimum is None:
-            curve.append(_estimate(study, run, check == steps, halt))
+            curve.append(_estimate(study, run, check == study.checks[-1], halt))
         else:
             curve.append(_prediction(run) if run.agent.predicts else run.evaluate().value)
         evaluations = run._referee._values
