@@ -14,6 +14,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter
+from matplotlib.transforms import ScaledTranslation
 
 from farsighted.report.parts import Panel
 from farsighted.report.words import label_text
@@ -101,7 +102,9 @@ def short(label: Any, most: int = 28) -> str:
 def legend(ax: Any, handles: Sequence[Any], labels: Sequence[str], title: str | None = None) -> None:
     """Below the axes, where it hides nothing."""
     across = max(1, min(len(labels), 5, 50 // (max(map(len, labels)) + 6)))
-    below = ax.transAxes + mpl.transforms.ScaledTranslation(0, -0.46, ax.figure.dpi_scale_trans)
+    slanted = [len(text.get_text()) for text in ax.get_xticklabels() if text.get_rotation()]
+    drop = 0.46 + 0.045 * max(slanted, default=0)  # inches
+    below = ax.transAxes + ScaledTranslation(0, -drop, ax.figure.dpi_scale_trans)
     box = ax.legend(
         handles, ["."] * len(labels), title=title, ncols=across, loc="upper center", bbox_to_anchor=(0.5, 0),
         bbox_transform=below, frameon=False, fontsize=9, title_fontsize=9, columnspacing=1.2, handlelength=1.5,

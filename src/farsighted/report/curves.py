@@ -43,6 +43,9 @@ def draw_curves(
         handles.append(ax.axhline(optimum, color=INK, linestyle=(0, (4, 3)), linewidth=1))
         labels.append("exact optimum")
     if logarithmic:
+        every = np.concatenate([np.asarray(steps, float) for steps, _ in curves.values()])
+        every = every[every > 0] if every.any() else np.ones(1)
+        ax.set_xlim(every.min() / 1.25, every.max() * 1.25)  # so that it holds even with nothing to draw
         ax.set_xscale("log")
         ax.xaxis.set(major_formatter=numbers(), minor_formatter=NullFormatter())
     else:

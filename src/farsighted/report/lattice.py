@@ -1,5 +1,6 @@
 """A policy for continuous states, asked for its action at evenly spaced points."""
 
+import contextlib
 import dataclasses
 import itertools
 from typing import Any
@@ -34,7 +35,10 @@ def lattice(run: Run, view: View) -> tuple[Chart, View] | None:
     if not flat or len(fields) > 64 or any(column.dtype == object for column in fields.values()):
         return None
     names, ranges = list(fields), _ranges(run, fields)
-    liked = sorted((name for name in names if ranges[name][0] < ranges[name][1]), key=_dullness)
+    sway = _sway(run, example, fields, view.step)
+    liked = sorted(
+        (name for name in names if ranges[name][0] < ranges[name][1]), key=lambda name: -sway[name]
+    )
     axes, fixed = chosen_axes(names, liked, view)
     if not axes:
         return None
@@ -64,9 +68,16 @@ def lattice(run: Run, view: View) -> tuple[Chart, View] | None:
     return chart, View(*axes)  # type: ignore[arg-type]
 
 
-def _dullness(name: str) -> bool:
-    """A pole's policy turns on its angle far more than on where its cart is."""
-    return name not in ("angle", "spin")
+def _sway(run: Run, example: Any, fields: dict[str, Any], step: int) -> dict[str, int]:
+    """How often the action changes when one field goes from the least that was met to the most."""
+    rows = list(zip(*(column.tolist() for column in fields.values()), strict=True))
+    sway = dict.fromkeys(fields, 0)
+    for row, (place, name) in itertools.product(rows[:: len(rows) // 20 + 1], enumerate(fields)):
+        ends = fields[name].min().item(), fields[name].max().item()
+        with contextlib.suppress(Error):
+            low, high = (run.policy(_like(example, [*row[:place], x, *row[place + 1 :]]), step) for x in ends)
+            sway[name] += low != high and None not in (low, high)
+    return sway
 
 
 def _ranges(run: Run, fields: dict[str, Any]) -> dict[str, tuple[float, float]]:

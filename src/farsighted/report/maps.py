@@ -51,12 +51,14 @@ def _pair(chart: Chart, policy: Any, value: Any, caption: str, said: str, height
 
 def _plane_panels(chart: Chart, states: Integers, axes: list[str], said: str, free: bool) -> list[Panel]:
     """If the user left it `free`, a grid is turned so that north is up."""
-    axes, backward = (free and compass.layout(chart, axes)) or (axes, None)
+    moves = compass.layout(chart, axes) if free else None
+    rows = (axes[::-1], (False, True)) if free and axes[0] == "row" else (axes, None)
+    axes, backward = moves or rows
     x, y = (Scale(name, chart.fields[name][states]) for name in axes)
     said += " Each cell shows one of the states in it." * (x.thinned or y.thinned)
     cells = _representatives(chart, states, y.cell * x.size + x.cell, x.size * y.size)
     plane = Plane(chart, x, y, cells.reshape(y.size, x.size), backward)
-    if backward is None or plane.side > _ARROWS or chart.taken is None:
+    if moves is None or plane.side > _ARROWS or chart.taken is None:
         caption = "The colour of each cell is the action taken there."
         caption += " Grey cells have no decision, or were never reached." * bool(
             (chart.taken_in(cells) < 0).any()

@@ -1,5 +1,6 @@
 """States as coloured cells over two fields."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,6 +55,7 @@ class Plane:
         every = chart.actions_in(self.cells)
         used = np.unique(every[every >= 0])
         if len(used) <= 4 or (amounts := chart.amounts(used)) is None:
+            self.x.label(ax.xaxis)  # the legend goes below these
             self.paint(ax, self._keyed(ax, taken, every))
             return
         values = np.where(taken >= 0, amounts[np.searchsorted(used, taken)], np.nan)
@@ -84,15 +86,20 @@ class Plane:
 
     def _write(self, ax: Any, image: Any, values: Any) -> None:
         """Each cell's number, if they can be large enough to read."""
-        texts = {(i, j): _three_digits(values[i, j]) for i, j in np.argwhere(~np.isnan(values)).tolist()}
+        texts = _texts(values)
         size = min(9, _TEXT / self.side / max(map(len, texts.values()), default=1))
         inks, style = _inks(image, values), {"ha": "center", "va": "center", "fontsize": size}
         for (i, j), text in texts.items() if size >= 6 else ():
             ax.text(self.x.centres[j], self.y.centres[i], text, color=inks[i, j], in_layout=False, **style)
 
 
-def _three_digits(value: float) -> str:
-    return f"{value:,.0f}" if 999 < abs(value) < 1e6 else f"{value:z.3g}"
+def _texts(values: Any) -> dict[tuple[int, int], str]:
+    """All to the same decimal place, which gives the largest three digits."""
+    known = values[~np.isnan(values)]
+    largest = np.abs(known).max(initial=0) or 1
+    places = max(2 - math.floor(math.log10(largest)), 0) * bool((known % 1).any())
+    form = f"z,.{places}f" if 1e-2 <= largest < 1e6 else "z.2g"
+    return {(i, j): format(values[i, j], form) for i, j in np.argwhere(~np.isnan(values)).tolist()}
 
 
 def _inks(image: Any, values: Any) -> Any:

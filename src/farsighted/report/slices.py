@@ -15,6 +15,7 @@ from farsighted.formats.naming import text_of
 from farsighted.model.mdp import MDP
 from farsighted.report.canvas import finite, short, tick
 from farsighted.report.parts import View
+from farsighted.report.words import count
 
 MOST_CELLS = 300  # along one side
 
@@ -159,9 +160,12 @@ def sliced(chart: Chart, view: View) -> tuple[list[str], Integers, str]:
         kept &= column == (text_of(value) if is_text(column) else value if np.isscalar(value) else None)
         if not kept.any():
             raise Error(f"No state has {_settings(fixed)}.")
+    asked = np.count_nonzero(kept)
     for name in axes:
         kept &= True if is_text(chart.fields[name]) else np.isfinite(chart.fields[name])
     states, said = np.flatnonzero(kept), [f"At {_settings(fixed)}."] * bool(fixed)
+    if lacking := asked - len(states):
+        said.append(f"Without {count(int(lacking), 'state')} of another form.")
     if others := [name for name in names if name not in (*axes, *fixed)] if axes and len(states) else []:
         group = np.zeros(len(states), np.intp)
         for name in others:

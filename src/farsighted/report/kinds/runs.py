@@ -22,9 +22,8 @@ from farsighted.report.parts import Page, Panel, View, page_of, panels_of
 from farsighted.report.run_text import run_summary
 from farsighted.report.slices import Chart
 from farsighted.report.words import count, objective_text, value_noun
-from farsighted.verbs.accept import as_model
 from farsighted.verbs.run import Run
-from farsighted.verbs.verdict import Verdict, judged, unjudged
+from farsighted.verbs.verdict import Verdict, estimated, judged, unjudged
 
 _GROUPS = 40  # of episodes, along a curve
 _LEARNED = "The learned policy"
@@ -112,7 +111,10 @@ def _table_chart(run: Run, step: int, model: MDP | None) -> Chart:
 
 def _run_panels(run: Run, curve: Any, best: Any, view: View) -> list[Panel]:
     """`best` is the exact answer, if that has been found."""
-    panels = [_curve_panel({"": [(run, curve)]}), *_episode_panels(run)] if run.steps else []
+    panels = _episode_panels(run)
+    # Where every step earns the same, the rate says nothing.
+    if run.steps and not (panels and curve["gap"].is_finite().sum() < 2 and curve["reward"].n_unique() == 1):
+        panels.insert(0, _curve_panel({"": [(run, curve)]}))
     if not run.compact:
         return panels + map_panels(_table_chart(run, view.step, best and best.model), view)
     if best is not None and not run.agent.predicts:
@@ -158,13 +160,16 @@ def _name(agent: Any, others: list[Any]) -> str:
 
 @page_of.register
 def _page(run: Run, seconds: float) -> Page:
-    if not seconds or run.problem is None:
-        verdict = unjudged(run, run.why_unknown or "" if run.problem is None else "Call .gap() to find it.")
-    elif can_play(run.problem) or isinstance(run.problem, MDP):
-        verdict = judged(run, lambda: as_model(run.problem) if run.optimum is None else run.optimum.model)
+    if run.problem is None:
+        verdict = Verdict(run, run.curve, run.why_unknown)
+    elif not seconds:
+        verdict = unjudged(run, "Call .gap() to find it, or fs.write_report for the whole story.")
+    elif run.optimum is not None:
+        verdict = judged(run, lambda: run.optimum.model)
     else:
-        verdict = unjudged(run, run.why_unknown or "Call .gap() to find it.")
-    return page_of(with_problem(verdict, run) if seconds else verdict, seconds)
+        judge = estimated if can_play(run.problem) or isinstance(run.problem, MDP) else unjudged
+        verdict = with_problem(judge(run, (run.why_unknown or "").partition(" Use fs.learn")[0]), run)
+    return page_of(verdict, seconds)
 
 
 def with_problem(verdict: Verdict, run: Run) -> Verdict:

@@ -53,7 +53,7 @@ def likeliest(policy: Policy) -> Integers:
 def chart_of(result: Result, step: int = 0, whose: str | None = None) -> Chart:
     model, policy, noun = result.model, result.policy.at(step), value_noun(result.objective)
     values, weight, best = result.values, visits_of(result), isinstance(result, Solution)
-    remark = "Where it mixes actions, a colour shows the likeliest." * (policy.weight is not None)
+    remark = "It mixes actions. Where one is shown, it is the likeliest." * (policy.weight is not None)
     if result.relative is not None:  # the long-run rate is much the same from everywhere
         least = np.min(result.relative, where=np.isfinite(result.relative), initial=np.inf)
         values, noun = result.relative - (least if least < np.inf else 0), f"relative {noun}"
