@@ -66,7 +66,7 @@ def explain(
     try:
         if output.out is not None:
             fs.save(found.evaluation, output.out)
-        results.write_report(found, output)
+        results.write_report(found, output, source.problem)
     finally:
         print((explain_text.as_json if output.json else explain_text.summary)(found, overrides), flush=True)
     return code

@@ -54,7 +54,7 @@ def sweep(source: Source, grid: Grid, aim: Aim, cluster: Cluster, output: SweepO
             fs.save(swept, output.out)
     finally:
         print(text, flush=True)
-    results.write_report(swept, output)
+    results.write_report(swept, output, source.problem)
     if code == INTERRUPTED:
         say("Interrupted: these are the points so far.")
     return code

@@ -14,25 +14,15 @@ from farsighted.report.parts import View
 from farsighted.report.slices import Chart, chosen_axes, level_text
 from farsighted.verbs.run import Run
 
-_SIDE, _EPISODES, _STEPS = 41, 3, 300
+_SIDE, _EPISODES, _STEPS, _FIELDS = 41, 3, 300, 64
 
 
 def lattice(run: Run, view: View) -> tuple[Chart, View] | None:
     """None unless states are flat sets of numbers, which can be made up. The other fields stay at their medians."""
-    if not can_play(run.problem) or run.agent.predicts:
+    if not (met := _met(run)):
         return None
-    met = [
-        s
-        for seed in range(_EPISODES)
-        for s in episode(run.problem, run.policy, run.objective, _STEPS, seed)[0]
-    ]
-    example = met[0]
-    if isinstance(example, np.ndarray):
-        met = [tuple(state.ravel().tolist()) for state in met]
-    fields = label_fields(met, "state")
-    parts = dataclasses.astuple(example) if dataclasses.is_dataclass(example) else met[0]  # type: ignore[arg-type]
-    flat = all(np.isscalar(part) for part in (parts if isinstance(parts, tuple) else [parts]))
-    if not flat or len(fields) > 64 or any(column.dtype == object for column in fields.values()):
+    example, fields = met[0], label_fields([_plain(state) for state in met], "state")
+    if any(column.dtype == object for column in fields.values()):
         return None
     names, ranges = list(fields), _ranges(run, fields)
     sway = _sway(run, example, fields, view.step)
@@ -66,6 +56,26 @@ def lattice(run: Run, view: View) -> tuple[Chart, View] | None:
         whose="The learned policy", remark=f"At {where}." if held else "",
     )  # fmt: skip
     return chart, View(*axes)  # type: ignore[arg-type]
+
+
+def _met(run: Run) -> list[Any]:
+    """The states of a few episodes; none if they cannot be played, or are not flat."""
+    met: list[Any] = []
+    for seed in range(_EPISODES if can_play(run.problem) and not run.agent.predicts else 0):
+        try:
+            met += episode(run.problem, run.policy, run.objective, _STEPS, seed)[0]
+        except Error:  # as where only a mask knows the actions
+            return []
+        first = _plain(met[0])
+        first = dataclasses.astuple(first) if dataclasses.is_dataclass(type(first)) else first
+        parts = first if isinstance(first, tuple) else (first,)
+        if len(parts) > _FIELDS or not all(map(np.isscalar, parts)):
+            return []
+    return met
+
+
+def _plain(state: Any) -> Any:
+    return tuple(state.ravel().tolist()) if isinstance(state, np.ndarray) else state
 
 
 def _sway(run: Run, example: Any, fields: dict[str, Any], step: int) -> dict[str, int]:

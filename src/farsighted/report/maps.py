@@ -41,12 +41,16 @@ def _representatives(chart: Chart, states: Integers, cell: Integers, count: int)
 
 def _pair(chart: Chart, policy: Any, value: Any, caption: str, said: str, height: float) -> list[Panel]:
     """Those of the two for which there is something to draw."""
-    meaning = f"The {chart.noun} in each state." + " Only its differences matter." * (
-        "relative" in chart.noun
-    )
+    meaning = f"The {chart.noun} in each state.{_caution(chart)}"
     first = Panel("policy", chart.whose, policy, caption, said, height)
     second = Panel("value", f"The {chart.noun}", value, meaning, said, height)
     return [first] * (chart.taken is not None) + [second] * (chart.values is not None)
+
+
+def _caution(chart: Chart) -> str:
+    return " Only its differences matter: they price starting in one state, not another." * (
+        "relative" in chart.noun
+    )
 
 
 def _plane_panels(chart: Chart, states: Integers, axes: list[str], said: str, free: bool) -> list[Panel]:
@@ -133,6 +137,6 @@ def _list_panel(chart: Chart, states: Integers, said: str) -> Panel:
             ax.set_xlabel(chart.noun)
 
     caption = "Each state" + " and its action" * (chart.taken is not None) + "."
-    caption += f" The bar is the {chart.noun} there." * (chart.values is not None)
+    caption += f" The bar is the {chart.noun} there.{_caution(chart)}" * (chart.values is not None)
     title = f"The {chart.noun}" if chart.taken is None else chart.whose
     return Panel("policy", title, draw, caption, said, 1.3 + 0.28 * len(states))

@@ -186,7 +186,7 @@ def _finding(verdict: Verdict) -> tuple[str, list[str]]:
         if result is None:
             return f"{type(run.agent).__name__} has learned for {count(run.steps, 'step')}.", [unknown]
         low, high = map(number, result.bounds)
-        fresh = f"That comes from fresh episodes, with no proof: its 95% interval is {low} to {high}."
+        fresh = f"The answer comes from fresh episodes, with no proof: its 95% interval is {low} to {high}."
         whose = "given" if run.agent.predicts else "learned"
         return f"{after}, the {whose} policy's {measure} is {value_text(result)}.", [fresh, unknown]
     if run.agent.predicts:

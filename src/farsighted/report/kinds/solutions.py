@@ -22,7 +22,7 @@ from farsighted.verbs.explain import Explanation, explain
 from farsighted.verbs.results import Result, Solution
 
 ON_THE_MODEL = (
-    "It holds for the model as it was given. Whether the model's chances and amounts are true is not checked."
+    "This holds for the model as it was given. Whether its chances and amounts are true is not checked."
 )
 _ROWS = 12
 _QUICK = 2_000_000  # transitions, up to which the time spent in each state is soon found
@@ -60,6 +60,8 @@ def chart_of(result: Result, step: int = 0, whose: str | None = None) -> Chart:
     if horizon := result.objective.horizon:
         remark = f"At step {step} of 0 to {horizon - 1}. {remark}".strip()
 
+    own = ("The best policy" if result.converged else "The policy so far") if best else "The policy"
+
     def choices(position: int) -> list[Any]:
         state = model.states[position]
         if isinstance(result, Solution) and result.converged:
@@ -68,7 +70,7 @@ def chart_of(result: Result, step: int = 0, whose: str | None = None) -> Chart:
 
     return Chart(
         model.states, state_fields(model), model.actions, likeliest(policy), None if horizon and step else values,
-        noun, weight, result.ends, choices, model, whose or ("The best policy" if best else "The policy"), remark,
+        noun, weight, result.ends, choices, model, whose or own, remark,
     )  # fmt: skip
 
 
@@ -126,12 +128,15 @@ def decisions(result: Result) -> Table:
                 *([] if weight is None else [_share(weight[position] / weight.sum())]),
             ]
         )
+    sooner = " Earlier time counts for more, by the discount." * (
+        weight is not None and result.objective.factor < 1
+    )
     if total <= _ROWS:
-        return Table("The decisions", rows, 2, first=True)
+        return Table("The decisions", rows, 2, sooner, first=True)
     which = f"These are {len(states)} of {total:,} states"
     if weight is None:
         return Table("Some of the decisions", rows, 2, f"{which}.")
-    remark = f"{which}, and hold {_share(weight[states].sum() / weight.sum())} of the time."
+    remark = f"{which}, and hold {_share(weight[states].sum() / weight.sum())} of the time.{sooner}"
     return Table("The commonest decisions", rows, 2, remark)
 
 
