@@ -28,8 +28,15 @@ if TYPE_CHECKING:
     from farsighted.problem.draws import Draws as Draws
     from farsighted.problem.game import Game as Game
     from farsighted.problem.problem import Problem as Problem
+    from farsighted.report.animate import animate as animate
+    from farsighted.report.page import write_report as write_report
+    from farsighted.report.plot import plot as plot
+    from farsighted.verbs.compare import compare as compare
+    from farsighted.verbs.compared import Comparison as Comparison
     from farsighted.verbs.estimate import Estimate as Estimate
     from farsighted.verbs.evaluate import evaluate as evaluate
+    from farsighted.verbs.explain import Explanation as Explanation
+    from farsighted.verbs.explain import explain as explain
     from farsighted.verbs.files import load as load
     from farsighted.verbs.files import load_policy as load_policy
     from farsighted.verbs.files import save as save
@@ -40,18 +47,26 @@ if TYPE_CHECKING:
     from farsighted.verbs.from_problem import from_problem as from_problem
     from farsighted.verbs.learn import learn as learn
     from farsighted.verbs.learner import Learner as Learner
+    from farsighted.verbs.override import Override as Override
+    from farsighted.verbs.override import override as override
     from farsighted.verbs.results import Evaluation as Evaluation
     from farsighted.verbs.results import Solution as Solution
     from farsighted.verbs.run import Run as Run
     from farsighted.verbs.search import Search as Search
     from farsighted.verbs.search import search as search
     from farsighted.verbs.solve import solve as solve
+    from farsighted.verbs.sweep import sweep as sweep
+    from farsighted.verbs.swept import Sweep as Sweep
     from farsighted.verbs.to_gymnasium import to_gymnasium as to_gymnasium
+    from farsighted.verbs.tune import Tuning as Tuning
+    from farsighted.verbs.tune import tune as tune
 
 _HOMES = {
     "learn": "verbs.learn",
     "Learner": "verbs.learner",
     "Run": "verbs.run",
+    "sweep": "verbs.sweep",
+    "Sweep": "verbs.swept",
     "fit": "verbs.fit",
     "Fit": "verbs.fit",
     "Improvement": "verbs.findings",
@@ -85,6 +100,17 @@ _HOMES = {
     "Estimate": "verbs.estimate",
     "Search": "verbs.search",
     "search": "verbs.search",
+    "explain": "verbs.explain",
+    "Explanation": "verbs.explain",
+    "tune": "verbs.tune",
+    "Tuning": "verbs.tune",
+    "override": "verbs.override",
+    "Override": "verbs.override",
+    "compare": "verbs.compare",
+    "Comparison": "verbs.compared",
+    "plot": "report.plot",
+    "animate": "report.animate",
+    "write_report": "report.page",
 }
 _PACKAGES = ["agents", "domains", "games", "planners"]
 __all__ = [*_PACKAGES, *_HOMES]

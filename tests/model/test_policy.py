@@ -89,3 +89,18 @@ def test_a_policy_may_depend_on_the_step(given):
 def test_a_bad_policy_is_refused_by_name(given, complaint):
     with pytest.raises(fs.ModelError, match=complaint):
         fs.evaluate(shop(), given)
+
+
+def test_long_run_shares_survive_a_solver_that_cancels_its_own_start(monkeypatch):
+    from farsighted.model import visits
+
+    ring = np.roll(np.eye(600), 1, axis=1) * 0.5 + 0.5 * np.random.default_rng(0).dirichlet(np.ones(600))
+    solution = fs.solve(fs.MDP(ring[:, None, :], np.arange(600.0), start=0), average=True)
+    truth, original, drifts = np.linalg.matrix_power(ring, 64)[0], visits.bicgstab, [1.5, 1 - 1e-12]
+
+    def drifting(system, b, **options):
+        singular = abs(b.sum()) < 1e-9 and drifts
+        return original(system, b, **options)[0] - (drifts.pop() * truth if singular else 0), 0
+
+    monkeypatch.setattr(visits, "bicgstab", drifting)
+    assert solution.visits == pytest.approx(truth, rel=1e-8)

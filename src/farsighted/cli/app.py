@@ -10,13 +10,16 @@ from typing import Annotated
 import typer
 
 import farsighted as fs
+from farsighted.cli.compare import compare
 from farsighted.cli.evaluate import evaluate
 from farsighted.cli.exits import guarded
+from farsighted.cli.explain import explain
 from farsighted.cli.fit import fit
 from farsighted.cli.learn import learn
 from farsighted.cli.options import flattened
 from farsighted.cli.play import play
 from farsighted.cli.solve import solve
+from farsighted.cli.sweep import sweep
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -24,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (solve, evaluate, learn, fit, play):
+for command in (solve, evaluate, learn, fit, explain, sweep, compare, play):
     app.command()(guarded(flattened(command)))
 
 

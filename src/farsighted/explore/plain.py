@@ -23,7 +23,7 @@ class PlainExplorer:
         self.dynamics, self._limits = dynamics, limits
         streams = global_streams()
         starts = dynamics.starts()
-        if starts != dynamics.starts() or (streams != global_streams() and _draws_globally(dynamics.starts)):
+        if starts != dynamics.starts() or (streams != global_streams() and draws_globally(dynamics.starts)):
             raise dynamics.fault(Erratic(), "start")
         self.start, self.moved = np.array(list(starts.values())), dynamics.branches.moved
         self.states = list(starts)
@@ -88,13 +88,13 @@ class PlainExplorer:
         dynamics = self.dynamics
         for state in states:
             for method in (dynamics.terminal, dynamics.actions):
-                if _draws_globally(method, state):
+                if draws_globally(method, state):
                     raise dynamics.fault(Erratic(), method.__name__, state)
                 if dynamics.terminal(state):
                     break
             else:
                 for action in dynamics.actions(state):
-                    if _draws_globally(dynamics.row, state, action):
+                    if draws_globally(dynamics.row, state, action):
                         raise dynamics.fault(Erratic(), "step", state, action)
 
     def found(self) -> Found:
@@ -102,7 +102,7 @@ class PlainExplorer:
         return Found.of(states, actions, self.start, self._arrays, self.moved)
 
 
-def _draws_globally(function: Callable[..., Any], *args: Any) -> bool:
+def draws_globally(function: Callable[..., Any], *args: Any) -> bool:
     for _ in range(5):
         before = global_streams()
         function(*args)

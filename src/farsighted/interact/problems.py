@@ -12,6 +12,7 @@ import numpy as np
 from farsighted._core.errors import Error, ModelError
 from farsighted.compiler.kinds import Unsupported
 from farsighted.explore.build import refusal
+from farsighted.explore.plain import draws_globally
 from farsighted.interact import loop
 from farsighted.interact.session import Session, Territory
 from farsighted.interact.tables import Starts
@@ -44,6 +45,7 @@ class ProblemWorld(World):
         self._rng.words, self._start_rng.words = self._stream, self._start_stream
         self._starts: Starts | None = None
         self._listed = False
+        self._cleared_at = 0  # the step at which the problem was last cleared of drawing globally
 
     def _list_starts(self) -> None:
         """Once, and only now that a resumed run's states have their numbers."""
@@ -51,7 +53,7 @@ class ProblemWorld(World):
         branches.alarm = branches.calls + _LISTED_STARTS
         with contextlib.suppress(Continuous, Paused):
             streams, chances = global_streams(), self._dynamics.starts()
-            if streams != global_streams():
+            if streams != global_streams() and draws_globally(self._dynamics.starts):
                 raise self._dynamics.fault(Erratic(), "start")
             chances = {state: p for state, p in chances.items() if not self._ends(state)}
             self._starts = Starts.of(
@@ -201,16 +203,17 @@ class ProblemWorld(World):
             raise dynamics.fault(Erratic(), "step")
 
     def _draws_globally(self) -> bool:
-        """As against some other thread, which would hardly draw during each of these calls."""
-        met, spare = self._met, Sampler(0)
-        for _ in range(5):
-            before = global_streams()
-            for key, actions in list(zip(met.labels, met.actions, strict=True))[-200:]:
-                for action in actions[:20]:
-                    self._dynamics.step(key[0] if self._horizon else key, action, spare)
-            if before == global_streams():
-                return False
-        return True
+        """As against some other thread, such as Dask's, which would hardly draw in one call five times over."""
+        if self.session.steps < 4 * self._cleared_at:
+            return False
+        met, self._cleared_at = self._met, self.session.steps
+
+        def step(key: Any, action: Any, seed: int) -> None:
+            self._dynamics.step(key[0] if self._horizon else key, action, Sampler(seed))
+
+        latest = list(zip(met.labels, met.actions, strict=True))[-200:]
+        pairs = [(key, action) for key, actions in latest for action in actions[:20]]
+        return any(draws_globally(step, *pair, seed) for seed, pair in enumerate(pairs))
 
     def territory(self) -> Territory:
         return (self._translated if self._compiled else self._met).territory()

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 from scipy.sparse.linalg import bicgstab, splu
 
-from farsighted._core.arrays import Floats, Mask
+from farsighted._core.arrays import Floats, Integers, Mask
 from farsighted.model.graph import Graph
 from farsighted.model.policy import Policy
 from farsighted.model.rows import Rows
@@ -59,7 +59,8 @@ def _endless(chain: Rows, discount: float, start: Floats, time: Floats | None) -
         return np.where(classes.member & reached, np.inf, arrivals)
     shares = np.where(chain.terminal, arrivals, 0.0)
     if len(members := np.flatnonzero(classes.member & reached)):
-        label, settled = classes.label[members], _stationary(balance[members][:, members]) * time[members]
+        label = classes.label[members]
+        settled = _stationary(balance[members][:, members], label) * time[members]
         shares[members] = (
             settled * np.bincount(label, arrivals[members])[label] / np.bincount(label, settled)[label]
         )
@@ -92,12 +93,20 @@ def _solve(system: Any, start: Floats) -> Floats:
     return np.maximum(splu(system.tocsc()).solve(start) if x is None else x, 0)
 
 
-def _stationary(balance: Any) -> Floats:
+def _stationary(balance: Any, label: Integers) -> Floats:
     """A stationary distribution that is positive on each of the closed classes that make up `balance`."""
     size, moving = balance.shape[0], balance.diagonal()
     x = np.full(size, 1 / size)
-    if (step := _iterate(balance, -(balance @ x), x)) is not None:
-        return np.maximum(x + step, 0)
+    mass = np.bincount(label, x)[label]
+    for _ in range(
+        3
+    ):  # the system is singular, so rounding may add any multiple of the answer: even minus itself
+        if (step := _iterate(balance, -(balance @ x), x)) is None:
+            break
+        kept = np.bincount(label, found := np.abs(x + step))[label] / mass
+        if kept.min() > 0.5:
+            return found
+        x = found / kept if kept.min() > 0 else x
     leak = _LEAK * np.where(moving > 0, moving, 1.0)
     factor = splu((balance + sparse.diags_array(leak)).tocsc())
     for _ in range(12):

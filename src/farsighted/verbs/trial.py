@@ -11,7 +11,6 @@ from farsighted._core.errors import Diverged, ModelError
 from farsighted.agents import Agent
 from farsighted.agents.prior import Prior
 from farsighted.interact.session import episode_limit
-from farsighted.problem.branches import Erratic
 from farsighted.problem.objective import Keywords, Objective
 from farsighted.verbs.choice import is_live
 from farsighted.verbs.compact_run import run_of
@@ -58,16 +57,11 @@ def trial(study: Study, task: tuple[int, int], stopped: Callable[[], bool]) -> O
         raise ModelError(f"{study.names[task[0]]}, seed {task[1]}: {error}") from error.__cause__
 
 
-def _ready(study: Study, agent: int, seed: int, tries: int = 5) -> Run:
-    """Dask's own threads draw from `random`, and `start` may be blamed for that, but hardly every time."""
+def _ready(study: Study, agent: int, seed: int) -> Run:
     run, steps = begun(study, agent, seed), study.checks[-1]
     assert run.world is not None
-    try:  # compiling pays sooner when it serves many runs
-        run.world.expect(steps * (study.runs if steps >= _WORTH_TRANSLATING else 1), study.compile)
-    except Erratic:
-        if tries == 1:
-            raise
-        return _ready(study, agent, seed, tries - 1)
+    # Compiling pays sooner when it serves many runs.
+    run.world.expect(steps * (study.runs if steps >= _WORTH_TRANSLATING else 1), study.compile)
     return run
 
 
