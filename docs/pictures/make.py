@@ -12,6 +12,5 @@ fs.plot(fs.solve(fs.domains.Gridworld()), ax=grid)
 fs.plot(fs.solve(fs.domains.CarRental()), show="policy", ax=cars)
 learners = [fs.agents.QLearning(), fs.agents.Sarsa()]
 fs.plot(fs.compare(fs.domains.Gridworld(), learners, seeds=30, steps=20_000), show="curve", ax=curves)
-grid.set(xlabel="column", ylabel="row")
 cars.set(xlabel="cars at the first site", ylabel="cars at the second site")
 figure.savefig(Path(__file__).with_name("overview.png"), dpi=70)

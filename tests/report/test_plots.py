@@ -199,8 +199,8 @@ def test_it_draws_in_your_own_axes(odd):
     ("keywords", "message"),
     [
         ({"x": "stat[0]"}, "no field 'stat"),
-        ({"x": 0, "y": "state[0]"}, "different fields"),
-        ({"at": {"state[1]": 999}}, "No state has"),
+        ({"x": 0, "y": "on_hand"}, "different fields"),
+        ({"at": {"due_in_1": 999}}, "No state has"),
         ({"at": 3}, "must be a dict"),
         ({"show": "curve"}, "policy, value"),
         ({"ax": []}, "one Axes for each"),

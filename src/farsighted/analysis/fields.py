@@ -19,11 +19,12 @@ _MOST_PARTS = 256  # of a plain tuple; a longer one stays whole
 def state_fields(model: MDP) -> dict[str, Any]:
     """One array for each field of the states, in `model.states` order.
 
-    A named tuple's or dataclass's fields keep their names (`pump.age` when nested), a plain tuple's are `state[0]`,
-    `state[1]` ..., and anything else is `state`. A column is of bools, integers or floats if it can be, and otherwise
-    of `str` objects. A state without the field, such as 'end' among tuples, has NaN or ''.
+    A named tuple's or dataclass's fields keep their names (`pump.age` when nested), a plain tuple's are the model's
+    `state_names` or `state[0]`, `state[1]` ..., and anything else is `state`. A column is of bools, integers or floats
+    if it can be, and otherwise of `str` objects. A state without the field, such as 'end' among tuples, has NaN or ''.
     """
-    return label_fields(model.states.items, "state")
+    names = {f"state[{place}]": name for place, name in enumerate(dict.fromkeys(model.state_names))}
+    return {names.get(key, key): column for key, column in label_fields(model.states.items, "state").items()}
 
 
 def label_fields(labels: Sequence[Any], whole: str) -> dict[str, Any]:

@@ -48,4 +48,4 @@ def evaluate(
         keywords = problems.keywords(problem, source, aim) | given(effort) | given(trials)
         keywords["max_states"] = source.max_states
         ending = results.attempt(lambda: fs.evaluate(problem, chosen, progress=tell, **keywords))
-    return results.deliver(ending, output)
+    return results.deliver(ending, output, source.problem)

@@ -32,6 +32,7 @@ class CarRental(Problem):
     rental_reward: float = 10.0
     move_cost: float = 2.0
     discount = 0.9
+    state_names = ("first_site", "second_site")
 
     def __post_init__(self) -> None:
         check.whole(self, "capacity", "max_move")

@@ -18,6 +18,7 @@ class Gridworld(Problem):
     b_reward: float = 5.0
     edge_reward: float = -1.0
     discount = 0.9
+    state_names = ("row", "column")
 
     def __post_init__(self) -> None:
         check.whole(self, "size", low=4, high=3000)

@@ -43,6 +43,10 @@ class LostSales(Problem):
         level = self.penalty / (self.penalty + self.holding)
         return poisson_fractile(self.demand * (self.lead_time + 1), level)
 
+    @property
+    def state_names(self) -> tuple[str, ...]:
+        return "on_hand", *(f"due_in_{periods}" for periods in range(1, self.lead_time))
+
     def start(self, rng: Draws) -> Stock:
         return (0,) * self.lead_time
 

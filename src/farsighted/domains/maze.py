@@ -29,6 +29,7 @@ class Maze(Problem):
     map: str = DYNA
     reward: str = "goal"
     slip: float = 0.0
+    state_names = ("row", "column")
 
     def __post_init__(self) -> None:
         if self.reward not in ("goal", "steps"):

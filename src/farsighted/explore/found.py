@@ -62,6 +62,7 @@ class Found:
             objective=objective_of(problem),
         )
         model.explored, model.folded = True, self.moved
+        model.state_names = tuple(map(str, getattr(problem, "state_names", ())))
         return model
 
 

@@ -35,6 +35,7 @@ class MDP:
     objective: Objective
     transition_reward: Floats | None  # kept where rewards were given per transition
     timing: Timing | None = None  # if steps take time
+    state_names: tuple[str, ...] = ()  # of the parts of a state that is a plain tuple
     explored = False  # whether it is the model of a `Problem`
     folded = (
         0.0  # for the model of a `Problem`: the most probability that any one step had moved in from a tail

@@ -43,6 +43,7 @@ def write_saved(thing: MDP | Result, path: PathLike) -> None:
         "states": encode_labels(model.states.items),
         "actions": encode_labels(model.actions.items),
         "groups": list(map(str, model.groups)),
+        "state_names": model.state_names,
         "folded": model.folded if model.explored else None,
         "defaults": _encode_objective(model.objective, model),
     }
@@ -118,6 +119,7 @@ def _model(archive: Archive, start: Any, terminal: Any, objective: Keywords) -> 
     if terminal is not None:
         parts["terminal"] = parts["terminal"] | MDP.from_rows(**parts).mask(terminal, "terminal")
     model = MDP.from_rows(**parts | ({} if start is None else {"start": start}))
+    model.state_names = tuple(map(str, header.get("state_names", ())))
     if (folded := header.get("folded")) is not None:
         model.explored, model.folded = True, float(folded)
     return model
