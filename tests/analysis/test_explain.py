@@ -78,9 +78,8 @@ def read(lines, state, allowed, names=None):
 def assert_as_printed(found, names=lambda state: None):
     model = found.policy.model
     acting = [s for s, ends in zip(model.states, found.base.ends, strict=True) if not ends]
-    if model.state_names:
-        names = lambda state: dict(zip(model.state_names, state, strict=True))  # noqa: E731
-    table = {s: read(found.lines, s, model.allowed_actions(s), names(s)) for s in acting}
+    own = {s: dict(zip(model.state_names, s, strict=True)) for s in acting if model.state_names}
+    table = {s: read(found.lines, s, model.allowed_actions(s), names(s) or own.get(s)) for s in acting}
     assert table == {s: found.policy(s) for s in acting}
     assert fs.evaluate(model, table, **vars(found.objective)).value == pytest.approx(found.value, rel=1e-6)
 
