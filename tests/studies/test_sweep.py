@@ -47,6 +47,96 @@ def test_a_sweep_equals_separate_solves_however_the_parameter_enters(form, monke
     assert form == "straight" or len(explored) == 5
 
 
+class Priced(fs.Problem):
+    price: float = 4.0
+    discount = 0.9
+
+    def start(self, rng):
+        return 0
+
+    def actions(self, s):
+        return range(16 - s)
+
+    @property
+    def margin(self):
+        return (self.price - 5) ** 2
+
+    def income(self, sold):
+        return self.price * sold
+
+    def step(self, s, order, rng):
+        sold = min(s + order, rng.poisson(3))
+        return s + order - sold, self.income(sold) - 2 * order
+
+
+class Inherited(Priced):
+    def income(self, sold):
+        return super().margin * sold
+
+
+class Refusing(Priced):
+    def income(self, sold):
+        if self.price == 5:
+            raise ValueError("not 5")
+        return self.price * sold
+
+
+@pytest.mark.parametrize(
+    ("kind", "prices"),
+    [(Inherited, [1, 3, 7, 9]), (Priced, [3, 4, 1e9]), (Priced, [3, 4, 2e15]), (Priced, [-1e15, 4, 1e15])],
+)
+def test_hidden_uses_and_huge_prices_give_what_separate_solves_do(kind, prices):
+    swept = fs.sweep(kind(), price=prices)
+    assert swept.values == pytest.approx([fs.solve(kind(price)).value for price in prices], rel=1e-6)
+    assert all(solution.converged for solution in swept.solutions)
+
+
+@pytest.mark.parametrize("prices", [[3, 5, 7], [3, 4, 5]])
+def test_a_price_that_the_problem_refuses_is_named(prices):
+    with pytest.raises(fs.ModelError, match=r"At price=5.*not 5"):
+        fs.sweep(Refusing(), price=prices)
+
+
+def test_the_objective_or_start_is_swept_while_a_parameter_is_set():
+    swept = fs.sweep(Priced(), horizon=[1, 2, 3], price=6)
+    assert swept.values == pytest.approx([fs.solve(Priced(6), horizon=n).value for n in (1, 2, 3)])
+    swept = fs.sweep(Priced(), {"start": [0, 5]})
+    assert swept.baseline == {"start": 0} and swept.stale.tolist() == [0, 0]
+
+
+def test_a_function_may_alter_what_its_problems_share():
+    shared = {}
+
+    class Shared(fs.Problem):
+        start, actions = lambda self, rng: 0, lambda self, s: [0]
+
+        def step(self, s, action, rng):
+            return 0, shared["reward"]
+
+    def make(reward):
+        shared["reward"] = reward
+        return Shared()
+
+    assert fs.sweep(make, reward=range(40), discount=0.5).values == pytest.approx(2 * np.arange(40))
+
+
+def test_a_function_gets_the_objective_keywords_that_it_names():
+    def make(discount=0.0):  # off the price
+        return fs.MDP(np.ones((1, 1, 1)), [[10 * (1 - discount)]], horizon=2)
+
+    assert fs.sweep(make, discount=[0.1, 0.5]).values == pytest.approx([18, 10])
+    with pytest.raises(fs.ModelError, match=r"At x=1.*not NoneType"):
+        fs.sweep(lambda x: None, x=[1, 2])
+
+
+@pytest.mark.parametrize("settings", [[{"a": 1}, {"b": 2}], [np.eye(2), np.eye(30)], [1, math.inf]])
+def test_tables_and_infinity_are_shown_as_settings(settings):
+    swept = fs.sweep(lambda x: fs.MDP(np.ones((1, 1, 1)), [[1]]), x=settings, discount=0.5)
+    assert swept.to_frame()["x"].n_unique() == 2 and len(swept.headline) < 200
+    assert swept.headline.startswith("The optimal value is 2 at every point.")
+    assert fs.plot(swept).axes[0].get_xlabel() == "x"
+
+
 def test_a_price_is_explored_only_at_its_ends(monkeypatch):
     explored, original = [], series._explored
     monkeypatch.setattr(series, "_explored", lambda *given: explored.append(1) or original(*given))

@@ -41,15 +41,41 @@ def moves_only_rewards(source: str, slot: int) -> bool:
                 degrees[name.id] = max(degrees.get(name.id, _CONSTANT), found)
         settled = degrees == before
 
+    def unbroken(node: ast.AST, truth: bool, seen: frozenset[str] = frozenset()) -> bool:
+        """Whether a test that has this truth at two values of the parameter has it at all those between."""
+        match node:
+            case _ if not degree(node):
+                return True
+            case ast.Name(name) if name not in seen:
+                own = [
+                    value for target, value in stores if name in ast.unparse(target).strip("()").split(", ")
+                ]
+                return all(unbroken(value, truth, seen | {name}) for value in own)
+            case ast.UnaryOp(ast.Not(), inner):
+                return unbroken(inner, not truth, seen)
+            case ast.BinOp(left, op, right) if isinstance(op, ast.BitAnd if truth else ast.BitOr):
+                return unbroken(left, truth, seen) and unbroken(right, truth, seen)
+            case ast.Compare(ast.Call(ast.Name("abs"), [left]), [ast.Lt()], [right]):
+                return truth and max(degree(left), degree(right)) <= _AFFINE
+            case ast.Compare(left, [op], [right]) if not isinstance(op, ast.NotEq if truth else ast.Eq):
+                return max(degree(left), degree(right)) <= _AFFINE
+        return False
+
     def harmless(node: ast.AST) -> bool:
         match node:
             case ast.Assign(targets=[ast.Subscript() as target]):
                 pays = _address(target) in (frame.REWARD, frame.FLOW)
                 return not degree(target) and degree(node.value) <= (_AFFINE if pays else _CONSTANT)
-            case ast.AugAssign(target=target):  # `bad` is a check on size, which holds between two that pass
-                return ast.unparse(target) == "bad" or not degree(node.value)
+            case ast.AugAssign(target=ast.Name("bad"), value=ast.UnaryOp(ast.Not(), check)):
+                if isinstance(check, ast.BinOp) and isinstance(check.op, ast.BitOr):
+                    check = check.left  # the other half excuses an infinity
+                return unbroken(check, True)
+            case ast.AugAssign():
+                return not degree(node.value)
+            case ast.If() if _only_declines(node):  # it must not raise between two values that pass
+                return unbroken(node.test, isinstance(node.body[0], ast.Pass))
             case ast.If() | ast.While():
-                return not degree(node.test) or _only_declines(node)
+                return not degree(node.test)
             case ast.Call(func=ast.Name("call")) | ast.Return():
                 return not degree(node)
         return True
@@ -67,7 +93,7 @@ def _address(node: ast.Subscript) -> int | None:
     return None
 
 
-def _only_declines(node: ast.If | ast.While) -> bool:
+def _only_declines(node: ast.If) -> bool:
     """A check that would raise an error in Python, and changes nothing otherwise."""
     statements = {ast.unparse(statement) for statement in (*node.body, *node.orelse)}
-    return isinstance(node, ast.If) and statements <= {"pass", f"return {frame.DECLINED}"}
+    return statements <= {"pass", f"return {frame.DECLINED}"}

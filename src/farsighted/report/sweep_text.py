@@ -7,7 +7,7 @@ from farsighted.report.digits import outward, proved
 from farsighted.report.json import dumps
 from farsighted.report.plain import printable
 from farsighted.report.words import columns, count, label_text, value_noun
-from farsighted.verbs.swept import Sweep
+from farsighted.verbs.swept import Sweep, as_label
 
 _POINTS = 50
 _SWITCHES = 12
@@ -50,7 +50,7 @@ def switch_rows(sweep: Sweep, most: int) -> list[list[str]]:
 
 
 def _setting(label: Any) -> str:
-    return f"{label:.6g}" if isinstance(label, float) else label_text(label)
+    return f"{label:.6g}" if isinstance(label, float) else label_text(as_label(label))
 
 
 def sweep_json(sweep: Sweep) -> str:

@@ -55,32 +55,32 @@ def learn(
 
     Ctrl-C, or a fault in the problem, raises an exception whose `.run` holds what was learned.
     """
-    budget = _Budget(check_count("steps", steps), check_count("episodes", episodes), check_seconds(seconds))
+    budget = Budget(check_count("steps", steps), check_count("episodes", episodes), check_seconds(seconds))
     report = progress or (lambda steps: None)
     limit = check_count("episode_steps", episode_steps)
     if isinstance(seed, Iterable):
         if resume is not None or checkpoint is not None:
             raise ModelError("resume= and checkpoint= are for one run, so for one seed.")
-        runs = [_begin(problem, agent, each, limit, prior, objective) for each in seed]
+        runs = [begin(problem, agent, each, limit, prior, objective) for each in seed]
         return _together(runs, budget, compile, report, threaded=isinstance(problem, MDP | Problem))
     if resume is None:
-        run = _begin(problem, agent, seed, limit, prior, objective)
+        run = begin(problem, agent, seed, limit, prior, objective)
     else:
         run = resumed(resume, problem, agent, seed, limit, prior, objective)
     with Watch(budget.seconds) as watch:
-        _train(run, budget, compile, watch.tick, report, checkpoint)
+        train(run, budget, compile, watch.tick, report, checkpoint)
     if watch.interrupted:
         raise Interrupted(run)
     return run
 
 
-class _Budget(NamedTuple):
+class Budget(NamedTuple):
     steps: int | None
     episodes: int | None
     seconds: float | None
 
 
-def _begin(
+def begin(
     problem: Any, agent: Any, seed: Any, limit: int | None, prior: Prior | None, keywords: Keywords
 ) -> Run:
     objective = defaults_of(problem).completed(keywords)
@@ -88,9 +88,9 @@ def _begin(
     return run_of(session, world_for(problem, session, limit), problem)
 
 
-def _train(
+def train(
     run: Run,
-    budget: _Budget,
+    budget: Budget,
     compile: bool | None,
     stopped: Callable[[], bool],
     progress: Callable[[int], None],
@@ -150,22 +150,22 @@ def _save(run: Run, path: PathLike | None) -> None:
 
 
 def _together(
-    runs: list[Run], budget: _Budget, compile: bool | None, progress: Callable[[int], None], threaded: bool
+    runs: list[Run], budget: Budget, compile: bool | None, progress: Callable[[int], None], threaded: bool
 ) -> list[Run]:
     """Each run has the whole budget. A live environment can serve only one at a time, in the caller's thread."""
     done = [0] * len(runs)
 
-    def train(i: int) -> None:
+    def one(i: int) -> None:
         def report(steps: int) -> None:
             done[i] = steps
             progress(sum(done))
 
         own = Watch(budget.seconds)
-        _train(runs[i], budget, compile, lambda: whole.stopped or own.tick(), report)
+        train(runs[i], budget, compile, lambda: whole.stopped or own.tick(), report)
 
     with Watch() as whole, ThreadPoolExecutor(thread_count()) as pool:
         try:
-            list((pool.map if threaded else map)(train, range(len(runs))))
+            list((pool.map if threaded else map)(one, range(len(runs))))
         except BaseException:
             whole.flag[0] = True
             raise

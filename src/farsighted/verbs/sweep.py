@@ -1,8 +1,10 @@
 """`fs.sweep`."""
 
 import dataclasses
+import inspect
 import itertools
 import math
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from numbers import Real
 from typing import Any, NamedTuple
@@ -25,6 +27,7 @@ from farsighted.verbs.swept import Sweep
 MAX_POINTS = 100_000
 _RUN = 16  # points that one task solves in turn: fixed, so that no result depends on the executor
 _OBJECTIVE = tuple(Keywords.__annotations__)
+_TURNS: dict[int, threading.Lock] = {}  # by function that makes problems
 Point = dict[str, Any]
 
 
@@ -96,6 +99,7 @@ def _split(over: Any, settings: Point) -> tuple[dict[str, list[Any]], Point]:
         )
     grid, fixed = {}, {}
     for name, given in {**(over or {}), **settings}.items():
+        given = given.item() if isinstance(given, np.ndarray) and not given.ndim else given
         if name in (over or {}) or (
             isinstance(given, list | range | np.ndarray) and name not in ("goal", "start")
         ):
@@ -111,9 +115,19 @@ def _split(over: Any, settings: Point) -> tuple[dict[str, list[Any]], Point]:
     return grid, fixed
 
 
+def _fields(problem: Any) -> list[str]:
+    """The parameters of a problem, or of a function that makes one."""
+    if isinstance(problem, Problem):
+        return [field.name for field in dataclasses.fields(problem) if field.init]  # type: ignore[arg-type]
+    try:
+        return list(inspect.signature(problem).parameters)
+    except (TypeError, ValueError):
+        return []
+
+
 def _check_names(problem: Any, names: list[str]) -> None:
     if isinstance(problem, Problem | MDP):
-        own = [field.name for field in dataclasses.fields(problem)] if isinstance(problem, Problem) else []  # type: ignore[arg-type]
+        own = _fields(problem)
         for name in names:
             if name not in (*own, *_OBJECTIVE, "start"):
                 hint = (
@@ -126,9 +140,8 @@ def _check_names(problem: Any, names: list[str]) -> None:
 def _lines(grid: dict[str, list[Any]], axis: str) -> list[list[int]]:
     """The points' numbers along the axis, rising if they can, for each setting of the other parameters."""
     values = grid[axis]
-    order = sorted(
-        range(len(values)), key=lambda i: values[i] if all(isinstance(v, Real) for v in values[:100]) else i
-    )
+    numeric = all(isinstance(value, Real) for value in values)
+    order = sorted(range(len(values)), key=lambda i: values[i] if numeric else i)
     numbers = np.arange(math.prod(map(len, grid.values()))).reshape([len(own) for own in grid.values()])
     return np.moveaxis(numbers, list(grid).index(axis), -1).reshape(-1, len(values))[:, order].tolist()
 
@@ -138,33 +151,41 @@ def _runs(grid: dict[str, list[Any]], axis: str) -> Iterator[list[int]]:
         yield from (part.tolist() for part in np.array_split(line, math.ceil(len(line) / _RUN)))
 
 
-def _posed(study: _Study, point: Point) -> tuple[Any, Point]:
-    """The problem at a point, and the keywords for solving it."""
-    problem, given = study.problem, study.fixed | point
-    own = {field.name for field in dataclasses.fields(problem)} if isinstance(problem, Problem) else set()  # type: ignore[arg-type]
-    keywords = {name: given.pop(name) for name in (*_OBJECTIVE, "start") if name in given and name not in own}
-    if isinstance(problem, Problem | MDP):
-        return dataclasses.replace(problem, **given) if given else problem, keywords  # type: ignore[type-var]
+def _keywords(study: _Study, point: Point) -> Point:
+    """For solving at a point."""
+    given, own = study.fixed | point, _fields(study.problem)
+    return {name: given[name] for name in (*_OBJECTIVE, "start") if name in given and name not in own}
+
+
+def _made(study: _Study, point: Point) -> Any:
+    """The problem at a point."""
+    problem, keywords = study.problem, _keywords(study, point)
+    given = {name: value for name, value in (study.fixed | point).items() if name not in keywords}
     try:
-        return problem(**given), keywords
+        if isinstance(problem, Problem | MDP):
+            return dataclasses.replace(problem, **given) if given else problem  # type: ignore[type-var]
+        return problem(**given)
     except Error:
         raise
     except Exception as error:
-        raise ModelError(f"The function for the problem raised {error!r}.") from error
+        raise ModelError(f"Making the problem raised {error!r}.") from error
 
 
-def _models(study: _Study, problems: list[Any]) -> Iterator[MDP]:
-    if all(problem is problems[0] for problem in problems) or not isinstance(study.problem, Problem):
-        for before, problem in zip([None, *problems], problems, strict=False):
-            if problem is not before:
-                model = (
-                    next(models([problem], "", study.max_states))
-                    if isinstance(problem, Problem)
-                    else as_model(problem)
-                )
+def _models(study: _Study, points: list[Point]) -> Iterator[MDP]:
+    if not isinstance(study.problem, Problem | MDP):
+        for point in points:
+            # The function may set a global, or return one environment altered, so its result is read at once.
+            with _TURNS.setdefault(id(study.problem), threading.Lock()):
+                model = _model(_made(study, point), study.max_states)
             yield model
-    else:
-        yield from models(problems, study.axis, study.max_states)
+    elif study.axis in _fields(study.problem):
+        yield from models([_made(study, point) for point in points], study.axis, study.max_states)
+    else:  # only the objective or the start moves
+        yield from [_model(_made(study, points[0]), study.max_states)] * len(points)
+
+
+def _model(problem: Any, max_states: int | None) -> MDP:
+    return next(models([problem], "", max_states)) if isinstance(problem, Problem) else as_model(problem)
 
 
 def _solve_run(study: _Study, points: list[Point], stopped: Callable[[], bool]) -> list[Solution]:
@@ -177,11 +198,13 @@ def _solve_run(study: _Study, points: list[Point], stopped: Callable[[], bool]) 
 
     point = points[0]
     try:
-        posed = [_posed(study, point := each) for each in points]
-        waiting = _models(study, [problem for problem, _ in posed])
-        for _, keywords in posed:
-            point = points[len(solutions)]
+        if isinstance(study.problem, Problem):
+            for point in points:  # so that a refused setting is blamed on its own point
+                _made(study, point)
+        waiting = _models(study, points)
+        for point in points:
             halt(None)
+            keywords = _keywords(study, point)
             start = keywords.pop("start", None)
             job = Job(next(waiting), keywords, start, study.rtol, study.atol, "auto", None, halt)  # type: ignore[arg-type]
             guess = _guess(job, solutions[-2:], [p[study.axis] for p in points[: len(solutions) + 1][-3:]])
@@ -191,7 +214,7 @@ def _solve_run(study: _Study, points: list[Point], stopped: Callable[[], bool]) 
             except NotConverged as error:  # its bounds still hold, and the sweep says so
                 solutions.append(error.solution)
     except ModelError as error:
-        where = ", ".join(f"{name}={value!r}" for name, value in point.items())
+        where = ", ".join(f"{name}={value!r:.100}" for name, value in point.items())
         raise ModelError(f"At {where}: {error}") from error.__cause__
     return solutions
 
@@ -208,7 +231,11 @@ def _guess(job: Job, earlier: list[Solution], positions: list[Any]) -> Guess | N
     *older, values = (s.objective.sign * (s.values if s.relative is None else s.relative) for s in earlier)
     if not all(np.isfinite(numbers).all() for numbers in (*older, values)):
         return None
-    if older and all(isinstance(x, Real) for x in positions) and positions[0] != positions[1]:
+    if (
+        older
+        and all(isinstance(x, Real) and math.isfinite(x) for x in positions)
+        and positions[0] != positions[1]
+    ):
         values = values + (values - older[0]) * min(
             (positions[2] - positions[1]) / (positions[1] - positions[0]), 4
         )
@@ -219,9 +246,10 @@ def _present(study: _Study, first: Point) -> tuple[Point, Solution]:
     """The problem as it was given; or where it has no value of its own for something swept, at the first point's."""
     problem = study.problem
     own = vars(problem.objective) if isinstance(problem, MDP) else {}
+    own = own | {"start": None}  # the attribute of that name is a method, or a distribution
     point = {name: own.get(name, getattr(problem, name, None)) for name in first}
     point = {
-        name: first[name] if value is None and name in (*_OBJECTIVE, "start") else value
+        name: first[name] if value is None and name in _keywords(study, first) else value
         for name, value in point.items()
     }
     point = point if isinstance(problem, Problem | MDP) else first

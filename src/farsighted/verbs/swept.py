@@ -1,7 +1,7 @@
 """What `fs.sweep` returns."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _MATTER = 0.95  # of a step's loss is in the switches that are listed
 _MOST_SWITCHES = 20  # for one step
+_LONGEST = 80  # characters of a setting in the headline
 _SWITCH = ("state", "old", "new", "share", "loss")
 
 
@@ -108,7 +109,7 @@ class Sweep(Displayed):
         ] * bool(loose)
         if barred := int(np.isnan(self.stale).sum()):
             notes.append(
-                f"At {barred:,} of the points the old policy cannot be followed, since states or actions differ."
+                f"At {barred:,} of the points the old policy cannot be followed, since states, actions or horizons differ."
             )
         return notes
 
@@ -120,6 +121,9 @@ class Sweep(Displayed):
         )
         low, high = (f"{self.values[i]:.6g} at {_text(self.points[i])}" for i in ends)
         text = f"The optimal {noun} runs from {low} to {high}."
+        if ends[0] == ends[1]:
+            same = low if len(self.points) == 1 else f"{self.values[0]:.6g} at every point"
+            text = f"The optimal {noun} is {same}."
         if np.isnan(self.stale).all():
             return text
         worst, old = int(np.nanargmax(self.stale)), f"The policy for {_text(self.baseline)}"
@@ -140,8 +144,13 @@ class Sweep(Displayed):
 
 def _text(point: dict[str, Any]) -> str:
     return ", ".join(
-        f"{name} {f'{x:.6g}' if isinstance(x, float) else text_of(x)}" for name, x in point.items()
+        f"{name} {f'{x:.6g}' if isinstance(x, float) else _brief(x)}" for name, x in point.items()
     )
+
+
+def _brief(setting: Any) -> str:
+    text = text_of(as_label(setting))
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 3]}..."
 
 
 def _column(labels: list[Any]) -> "pl.Series":
@@ -149,10 +158,17 @@ def _column(labels: list[Any]) -> "pl.Series":
 
     if {type(label) for label in labels} == {int, float}:
         labels = list(map(float, labels))
-    distinct = Labels(list(dict.fromkeys(tuple(x) if isinstance(x, list) else x for x in labels)), "label")
-    return label_column(
-        distinct, np.array([distinct.position(tuple(x) if isinstance(x, list) else x) for x in labels], int)
-    )
+    labels = list(map(as_label, labels))
+    distinct = Labels(list(dict.fromkeys(labels)), "label")
+    return label_column(distinct, np.array([distinct.position(label) for label in labels], int))
+
+
+def as_label(setting: Any) -> Any:
+    """A table, which cannot be a label, is named by its text."""
+    setting = setting.tolist() if isinstance(setting, np.ndarray) else setting
+    if isinstance(setting, list) or type(setting) is tuple:
+        return tuple(map(as_label, setting))
+    return setting if isinstance(setting, Hashable) else str(setting)
 
 
 def _loss_of(old: Solution, new: Solution) -> float:

@@ -15,7 +15,7 @@ from farsighted.problem.objective import Keywords, Objective
 from farsighted.verbs.choice import is_live
 from farsighted.verbs.compact_run import run_of
 from farsighted.verbs.evaluate import evaluate
-from farsighted.verbs.learn import _begin, _Budget, _train
+from farsighted.verbs.learn import Budget, begin, train
 from farsighted.verbs.run import Run
 
 _WORTH_TRANSLATING = 10_000  # steps of one run
@@ -47,7 +47,7 @@ class Outcome(NamedTuple):
 
 def begun(study: Study, agent: int, seed: int) -> Run:
     problem = copy.deepcopy(study.problem) if study.copies else study.problem
-    return _begin(problem, study.agents[agent], seed, study.limit, study.prior, study.keywords)
+    return begin(problem, study.agents[agent], seed, study.limit, study.prior, study.keywords)
 
 
 def trial(study: Study, task: tuple[int, int], stopped: Callable[[], bool]) -> Outcome:
@@ -76,7 +76,7 @@ def _trial(study: Study, run: Run, stopped: Callable[[], bool]) -> Outcome:
     for check in study.checks:
         try:
             if check > run.steps:  # a vector of environments may have overshot
-                _train(run, _Budget(check - run.steps, None, None), study.compile, stopped, halt)
+                train(run, Budget(check - run.steps, None, None), study.compile, stopped, halt)
         except Diverged:
             gap = math.nan if study.optimum is None else math.inf
             return Outcome(curve + [worst] * (len(study.checks) - len(curve)), gap, True)

@@ -1,5 +1,6 @@
 """What `sweep` returns."""
 
+import math
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -29,7 +30,9 @@ class _Lines:
         if self.across not in levels:
             raise Error(f"x={across!r} was not swept. The parameters are {', '.join(levels)}.")
         self.levels = levels[self.across]
-        self.numeric = all(isinstance(x, Real) and not isinstance(x, bool) for x in self.levels.values())
+        self.numeric = all(
+            isinstance(x, Real) and not isinstance(x, bool) and math.isfinite(x) for x in self.levels.values()
+        )
         places = self.levels if self.numeric else {text: place for place, text in enumerate(self.levels)}
         self.x = np.array([places[repr(point[self.across])] for point in sweep.points], float)
         lines: dict[str, tuple[str, list[int]]] = {}
