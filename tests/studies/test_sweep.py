@@ -241,3 +241,16 @@ def test_the_command(capsys, tmp_path):
 def test_the_command_names_bad_values(capsys, over, message):
     code, _, error = command(capsys, "lost-sales", "--over", over)
     assert code == 2 and message in error
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "sweep lost-sales --over penalty=4,9 --over penalty=19",
+        "compare gridworld --agent sarsa --with step_size=0.1 --with step-size=0.2",
+    ],
+)
+def test_a_second_list_for_one_name_is_refused(capsys, line):
+    with pytest.raises(SystemExit) as stop:
+        main(line.split())
+    assert stop.value.code == 2 and "twice" in capsys.readouterr().err

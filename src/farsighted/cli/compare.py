@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import farsighted as fs
 from farsighted.cli.exits import DONE, INTERRUPTED, say
 from farsighted.cli.options import Aim, Cluster, Method, Output, Source, flag, given
+from farsighted.cli.sweep import axes
 
 if TYPE_CHECKING:
     from farsighted.cli.scripts import Scripts
@@ -122,7 +123,7 @@ def _lineup(
         method = Method(name.strip(), settings, entrants.policy, values, entrants.features)
         agents[text] = chosen(method, files, load_policy)
     grid = {}
-    for typed, text in pairs("--with", entrants.grid).items():
+    for typed, text in axes("--with", entrants.grid).items():
         owners = [title for title, agent in agents.items() if typed.replace("-", "_") in vars(agent)]
         title = (owners or list(agents))[0]
         name, kind = parameter(agents[title], title, typed)

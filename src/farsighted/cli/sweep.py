@@ -29,7 +29,6 @@ def sweep(source: Source, grid: Grid, aim: Aim, cluster: Cluster, output: SweepO
     """Solve at each value of a parameter, and price keeping the old policy."""
     from farsighted.cli import problems, progress, results, scripts
     from farsighted.cli.cluster import connected
-    from farsighted.cli.settings import pairs
     from farsighted.report.sweep_text import sweep_json, sweep_summary
 
     if not grid.over:
@@ -37,7 +36,7 @@ def sweep(source: Source, grid: Grid, aim: Aim, cluster: Cluster, output: SweepO
     results.check_out(output, scripts.split(source.problem)[0])
     with scripts.running() as files, connected(cluster.scheduler) as executor, progress.shown() as tell:
         problem, code = problems.load(source, files), DONE
-        over = dict(_values(problem, source, *pair) for pair in pairs("--over", grid.over).items())
+        over = dict(_values(problem, source, *pair) for pair in axes("--over", grid.over).items())
         keywords = problems.keywords(problem, source, aim) | given(dataclasses.replace(grid, over=None))
         if both := [name for name in over if name in keywords]:
             raise fs.Error(f"--{both[0]} and --over {both[0]} disagree. Leave one out.")
@@ -58,6 +57,16 @@ def sweep(source: Source, grid: Grid, aim: Aim, cluster: Cluster, output: SweepO
     if code == INTERRUPTED:
         say("Interrupted: these are the points so far.")
     return code
+
+
+def axes(flag: str, texts: list[str] | None) -> dict[str, str]:
+    """A grid's NAME=VALUES pairs. A second list for one name would silently replace the first."""
+    from farsighted.cli.settings import pairs
+
+    names = [text.partition("=")[0].strip().replace("-", "_") for text in texts or ()]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise fs.Error(f"{flag} names {twice[0]} twice. Give all its values at once, as in {twice[0]}=1,2,3.")
+    return pairs(flag, texts)
 
 
 def _values(problem: Any, source: Source, typed: str, text: str) -> tuple[str, list[Any]]:

@@ -109,7 +109,8 @@ class Sweep(Displayed):
         ] * bool(loose)
         if barred := int(np.isnan(self.stale).sum()):
             notes.append(
-                f"At {barred:,} of the points the old policy cannot be followed, since states, actions or horizons differ."
+                f"At {barred:,} of the points the old policy cannot be followed, "
+                "since states, actions or horizons differ."
             )
         return notes
 
