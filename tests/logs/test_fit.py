@@ -257,3 +257,25 @@ def test_what_cannot_be_answered_says_why(change, objective, message):
 def test_a_tiny_log_gives_a_policy_and_no_interval(rows):
     better = fs.fit(table(*[("a", "x", 1.0, "a")] * rows)).improve(discount=0.5)
     assert better.policy("a") == "x" and better.interval is None and better.notes
+
+
+@pytest.mark.parametrize("form", ["dict", "misspelt", "function", "file"])
+def test_a_state_that_a_policy_leaves_out_does_not_get_the_first_action(form, tmp_path):
+    fit = fs.fit(table(*[(s, a, float(a == "y"), t) for s, t in ("ab", "ba") for a in "xy"] * 20))
+    (tmp_path / "policy.csv").write_text("state,action\na,y\n")
+    policy = {
+        "dict": {"a": "y"},
+        "misspelt": {"a": "y", "bb": "y"},
+        "function": lambda state: "y" if state == "a" else None,
+        "file": tmp_path / "policy.csv",
+    }[form]
+    with pytest.raises(fs.ModelError, match="it has no action in state 'b'"):
+        fit.evaluate(policy, average=True)
+
+
+def test_a_policy_cannot_take_two_actions_in_one_bin():
+    log = table(*[(s, a, 1.0, t) for s, t in ((1, 9), (9, 1)) for a in "xy"] * 20)
+    fit = fs.fit(log, bins={"state": [5]})
+    assert fit.evaluate({1: "x", 2: "x", 9: "y"}, average=True).value == pytest.approx(1)
+    with pytest.raises(fs.ModelError, match="both 'x' and 'y' for the log's state 'under 5'"):
+        fit.evaluate({1: "x", 2: "y", 9: "y"}, average=True)

@@ -390,3 +390,56 @@ def test_rusts_buses(shared, next_state):
     )
     assert Counter(t - (0 if a else s) for s, a, _, t in steps(log)) == {0: 1715, 1: 2522, 2: 55}
     assert (log.action.sum(), audit.units, audit.gaps, audit.ends) == (33, 37, 0, [])
+
+
+def test_no_step_crosses_a_row_that_where_left_out():
+    rows = sorted(pumps(weeks=30), key=lambda row: row[1])  # the units are interleaved
+    table = frame(rows)
+    for where, column in (({"site": "north"}, 5), ({"state": ["new", "Worn"]}, 2)):
+        kept = [row for row in rows if row[column] in ("north", "new", "Worn")]
+        log, audit = read_log(table, time=False, where=where)
+        assert Counter(steps(log)) == Counter(weekly_steps(kept)) and audit.gaps
+    own = [row for row in rows if row[0] == "P1"]
+    log, _ = read_log(table, unit=False, time=False, where={"unit": "P1"})
+    assert steps(log) == weekly_steps(own)
+    log, _ = read_log(frame(own), unit=False, time=False, where={"action": "fix"})
+    assert steps(log) == weekly_steps([row for row in own if row[3] == "fix"])
+
+
+def test_a_panel_in_the_order_of_its_file_says_so():
+    table = frame(pumps(), "pump week state action cost site")
+    assert "all as one unit" in read_log(table)[1].notes[0]
+    assert read_log(table, unit="pump")[1].notes[0].endswith("time= among the other columns: week, site.")
+    assert read_log(table, unit="pump", time="week")[1].notes == []
+    assert read_log(table, unit="pump", time=False)[1].notes == []
+
+
+def test_many_empty_cells_get_a_note():
+    table = frame(pumps())
+    for column, keep, hint in (
+        ("cost", pl.col("cost") > 4, "means 0"),
+        ("action", pl.col("action") == "fix", "nothing was done"),
+    ):
+        [note] = read_log(table.with_columns(pl.when(keep).then(column)))[1].notes
+        assert f"no {column}" in note and hint in note
+    assert read_log(table.with_columns(pl.when(pl.col("cost") > 0.5).then("cost")))[1].notes == []
+
+
+def test_days_without_a_year_are_not_taken_for_years():
+    def table(days, form):
+        return frame([(day.strftime(form), "a", "x") for day in days], "date state action")
+
+    with pytest.raises(ModelError, match="'Jan 01', which may be a day with no year"):
+        read_log(table([MONDAY + dt.timedelta(n) for n in range(360)], "%b %d"))
+    months = [dt.date(2001 + n // 12, 1 + n % 12, 1) for n in range(300)]
+    assert read_log(table(months[:100], "%b-%y"))[1].used == 99
+    assert read_log(table(months, "%b-%y"), dates="mdy")[1].used == 299
+
+
+def test_no_step_crosses_a_truncation():
+    table = frame([(k, "x", k == 2) for _ in range(20) for k in range(3)], "state action truncated")
+    log, audit = read_log(table)
+    assert steps(log) == [(0, "x", None, 1), (1, "x", None, 2)] * 20
+    assert (audit.gaps, audit.ends, audit.notes, log.begins.sum()) == (0, [], [], 20)
+    log, audit = read_log(table.with_columns(next_state=pl.col("state") + 1))
+    assert (len(log), audit.units, audit.ends, audit.never_acted) == (60, 20, [], [3])

@@ -87,6 +87,13 @@ def _calendar(dates: pl.DataFrame, order: str | None, fault: Fault) -> pl.Series
 def _order(fields: pl.DataFrame, fault: Fault) -> str:
     first, middle = pl.col("first"), pl.col("middle")
     short = fields.filter(first.is_not_null())
+    monthly = fields.filter(pl.col("named").is_not_null() & pl.col("day").is_null())
+    numbers = monthly["year"].unique().sort()
+    if monthly["named"].n_unique() > 1 and numbers[0] + 20 < numbers[-1] <= 31:  # such as 'Mar 04'
+        raise fault(
+            monthly["text"][0],
+            'which may be a day with no year. Add the years, or if that is the year, say so with dates="mdy".',
+        )
     if (
         short["year"].is_between(1, 31).all()
         and 0 < short["first"].n_unique() < short["year"].n_unique() // 2

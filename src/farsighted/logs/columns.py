@@ -96,6 +96,9 @@ class LogColumns(Wanted):
         if "reward" in found and "cost" in found:
             raise ModelError(f"{where}: there are both rewards and costs. Name one, with reward= or cost=.")
         positions = {role: at[0] for role, at in found.items()}
+        for i, cell in enumerate(header):  # as in Gymnasium
+            if name_key(cell) == "truncated" and i not in positions.values():
+                positions["truncated"] = i
         if "others" not in self.given:
             taken = set(positions.values())
             spare = [i for i, cell in enumerate(header) if i not in taken and _informative(name_key(cell))]

@@ -1,7 +1,7 @@
 """A given policy in the terms of a log's pairs, and whether the log can speak for it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -25,10 +25,11 @@ def as_weights(tally: Tally, policy: Any, **options: Any) -> tuple[Floats, Any]:
         raise ModelError(f"A policy can be scored on up to {MAX_PAIRS:,} states times actions, not {size:,}.")
     everything = MDP.from_rows(  # in which any action is allowed anywhere, so that any form of policy can be read
         first=starts(acts * width), offsets=np.arange(size + 1), successor=np.zeros(size, np.uint32),
-        probability=np.ones(size), reward=np.zeros(size), states=log.states, actions=log.actions, terminal=~acts,
+        probability=np.ones(size), states=log.states, actions=log.actions, terminal=~acts,
+        reward=np.arange(size, dtype=float),  # among actions that are alike, a silent policy would get the first
     )  # fmt: skip
     if isinstance(policy, Mapping):
-        policy = {log.state_of(state): answer for state, answer in policy.items()}.get
+        policy = _by_label(policy, log.state_of).get
     elif isinstance(policy, str | os.PathLike) and policy != "uniform":
         from farsighted.formats.policies import read_policy
 
@@ -41,6 +42,17 @@ def as_weights(tally: Tally, policy: Any, **options: Any) -> tuple[Floats, Any]:
     weight = table[tally.pair_state, tally.pair_action]
     table[tally.pair_state, tally.pair_action] = 0
     return weight, np.where(table.any(1), table.argmax(1), -1)
+
+
+def _by_label(policy: Mapping[Any, Any], state_of: Callable[[Any], Any]) -> dict[Any, Any]:
+    answers: dict[Any, Any] = {}
+    for raw, answer in policy.items():
+        if answers.setdefault(state := state_of(raw), answer) != answer:
+            raise ModelError(
+                f"The policy has both {answers[state]!r} and {answer!r} for the log's state {state!r}, in which "
+                f"{raw!r} falls."
+            )
+    return answers
 
 
 def check_cover(sample: Sample, outlook: Outlook, weight: Floats, lacking: Any) -> list[str]:

@@ -37,10 +37,11 @@ class Entries:
         self._bins = {name_key(name): asked for name, asked in bins.items()}
         for role in table.headings:
             table.clear_missing(role)
-        self._filter(where)
+        turns = self._filter(where)
         self._check_bins(bins)
         states, actions = self._columns("state", "next_state"), self._columns("action")
-        unit = self._units()
+        unit, merged = self._units()
+        self.merged |= merged
         time, self.dated = read_times(table, dates) if "time" in table else (None, False)
         self.until_next = "duration" in table and table.headings["duration"] == table.headings.get("time")
         reward = next((finite(table, role) for role in ("reward", "cost") if role in table), None)
@@ -51,16 +52,31 @@ class Entries:
         unit = self._arrange(unit, time, [*facts, ends, *(x for x in (reward, duration) if x is not None)])
         rows = self.rows
         self.unit = None if unit is None else unit[rows]
+        # Whether where= left out the row that came after each entry.
+        self.cut = np.False_ if turns is None else np.diff(turns[rows], append=0) > 1
         self.time, self.reward, self.duration = (
             None if x is None else x[rows] for x in (time, reward, duration)
         )
         self.ends = ends[rows] & ~self.void
+        self.truncated = table.truths("truncated")[rows] if "truncated" in table else np.zeros(1, np.bool_)
         self.state_of, self.states, (self.state, *given) = self._settle("state", states)
         _, self.actions, (self.action,) = self._settle("action", actions)
         self.next_state = given[0] if given else None
         self.state[self.void] = -1
+        self._note_order()
 
-    def _filter(self, where: Mapping[Any, Any]) -> None:
+    def _note_order(self) -> None:
+        """Rows in the wrong order can look Markov, so nothing later would catch a time that went unnamed."""
+        spare = [self.table.headings[role] for role in roles(self.table, "others")]
+        if spare and self.time is None and self.next_state is None and "time" not in self._given:
+            whose, name = (", all as one unit", "unit= and time=") if self.unit is None else ("", "time=")
+            self.notes.append(
+                f"The rows were taken to have happened in the order of the file{whose}. If they did not, name "
+                f"{name} among the other columns: {some(spare, len(spare))}."
+            )
+
+    def _filter(self, where: Mapping[Any, Any]) -> Integers | None:
+        """Keep the rows that match. Returns their `_turns`, if there is no time to show the gaps that this leaves."""
         table, kept = self.table, np.ones(len(self.table), np.bool_)
         for role, value in zip(roles(table, "where"), where.values(), strict=True):
             column = Column(table, [role])
@@ -73,9 +89,23 @@ class Entries:
                     f"{table.name}: where= leaves no row with {value!r:.80} in the column {column.heading!r}, "
                     f"which holds {some(speller.labels, len(speller.labels))}."
                 )
-        if not kept.all():
-            self.ledger.drop("left out by where=", np.flatnonzero(~kept))
-            table.keep(kept)
+        if kept.all():
+            return None
+        turns = None if "time" in table else self._turns()
+        self.ledger.drop("left out by where=", np.flatnonzero(~kept))
+        table.keep(kept)
+        return None if turns is None else turns[kept]
+
+    def _turns(self) -> Integers | None:
+        """Numbers that rise by 1 from each row to the next of its unit; None if where= may itself pick the unit."""
+        table, rows = self.table, np.arange(len(self.table))
+        picked, stated = (
+            {table.headings[role] for keyword in keywords for role in roles(table, keyword)}
+            for keywords in (("where",), ("state", "action"))
+        )
+        if not roles(table, "unit") and not picked & stated:
+            return None
+        return np.argsort(in_order(rows, self._units()[0], None)[0])
 
     def _check_bins(self, bins: Mapping[Any, Any]) -> None:
         table = self.table
@@ -103,12 +133,12 @@ class Entries:
             columns.append((column, asked))
         return columns
 
-    def _units(self) -> Integers | None:
+    def _units(self) -> tuple[Integers | None, dict[str, dict[Any, list[str]]]]:
         columns = [Column(self.table, [role]) for role in roles(self.table, "unit")]
         for column in columns:
             column.settle(_EVERY)
-        self.merged |= {column.heading: column.merged for column in columns if column.merged}
-        return joined(columns)[1][0] if columns else None
+        merged = {column.heading: column.merged for column in columns if column.merged}
+        return joined(columns)[1][0] if columns else None, merged
 
     def _durations(self) -> Floats:
         values = finite(self.table, "duration")

@@ -12,6 +12,18 @@ from farsighted.formats.tables import Table
 REPEATED = "repeats another row"
 CONFLICTING = "conflicts with another row for the same unit and time"
 _EXAMPLES = 10
+_MUCH = 0.2  # of the rows that might have been steps
+_FILL = "If an empty cell means {}, write that in."
+_HINTS = {
+    "no state": _FILL.format("the same as above"),
+    "no unit": _FILL.format("the same as above"),
+    "no time": _FILL.format("the same as above"),
+    "no action": _FILL.format("that nothing was done"),
+    "no reward": _FILL.format("0"),
+    "no cost": _FILL.format("0"),
+    "no next state": "If the episode ended there, say so with ends=.",
+    "a gap follows it": "Check that no rows or states were left out, and that the times were read as meant.",
+}
 
 
 class Ledger:
@@ -26,6 +38,14 @@ class Ledger:
         if len(positions):
             self.dropped[reason] = len(positions)
             self.examples[reason] = self.table.row_numbers(np.sort(positions)[:_EXAMPLES])
+
+    def losses(self, used: int) -> list[str]:
+        """A note for each fault that is common, since such rows seldom go missing at random."""
+        return [
+            f"{count:,} of the {self.rows:,} rows were dropped ({reason}), which may bias the rest. {_HINTS[reason]}"
+            for reason, count in self.dropped.items()
+            if reason in _HINTS and count >= max(_EXAMPLES, _MUCH * (count + used))
+        ]
 
 
 def in_order(rows: Integers, unit: Integers | None, time: Floats | None) -> tuple[Integers, int]:

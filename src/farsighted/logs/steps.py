@@ -32,11 +32,11 @@ class Steps:
             acts[entries.state[entries.action >= 0]] = True
             self.terminal[:-2] = named_ends(terminal, entries.states, entries.state_of, ~acts[:-1])
         self._unit = np.zeros(len(entries.rows), np.int32) if entries.unit is None else entries.unit
-        self._more = self._unit == _next(self._unit, -1)  # the unit has a later entry
+        self._more = (self._unit == _next(self._unit, -1)) & ~entries.truncated  # a later entry carries on
         self._loose = entries.next_state is not None and entries.unit is None and entries.time is None
         given: Any = entries.next_state
         self.alone = self._loose and not chained(entries.state, given, entries.ends)
-        self._linked = self._more & self._in_time(period) & (not self.alone)
+        self._linked = self._more & self._in_time(period) & ~entries.cut & (not self.alone)
         self.successor: Integers = (
             np.where(self._linked, _next(entries.state, -1), -1) if given is None else given
         )
@@ -114,6 +114,7 @@ class Steps:
             usable &= ~rows
         if not usable.any():
             raise entries.nothing_usable()
+        entries.notes += entries.ledger.losses(int(np.count_nonzero(usable)))
         return np.flatnonzero(usable)
 
     def _mark_ends(self) -> None:
@@ -150,8 +151,11 @@ class Steps:
             starts = ~self.follows if self._loose else _changes(self._unit[at])
             place = at - np.maximum.accumulate(np.where(starts, at, 0))
             last = place == place.max()
-        followed = None if self.alone else _next(self.follows, False)
-        ends, doubtful = inferred_ends(successor, self._acts, self.terminal, followed, last)
+        whole: Any = slice(None)
+        if entries.truncated.any():  # where an episode was cut short says nothing of where episodes end
+            whole = ~entries.truncated[at + (entries.next_state is None) * self._linked[at]]
+        followed = None if self.alone else _next(self.follows, False)[whole]
+        ends, doubtful = inferred_ends(successor[whole], self._acts, self.terminal, followed, last[whole])
         self.terminal |= ends
         notes = (
             (
