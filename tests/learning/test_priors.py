@@ -64,6 +64,17 @@ def test_a_potential_shortens_the_search(agent):
     assert shaped.steps < plain.steps / 2
 
 
+def test_the_nearest_demonstration_is_one_with_the_same_categories():
+    shown = [((12.5, "day"), "heat"), ((25.0, "day"), "off"), ((14.0, "night"), "off")]
+    prior, actions = fs.Prior(demonstrations=shown), ["off", "heat"]
+    assert prior.advised((14.1, "day"), actions) == [False, True]
+    assert prior.advised((21.0, "day"), actions) == prior.advised((12.5, "night"), actions) == [True, False]
+    assert prior.advised((12.5, "dusk"), actions) == [False, False]
+    with pytest.raises(fs.ModelError, match=r"not shaped like state 12\.5"):
+        prior.advised(12.5, actions)
+    assert fs.Prior(demonstrations=[((1, 2), "off")]).advised((1, 2, 3), actions) == [False, False]  # a queue
+
+
 def test_demonstrations_get_the_car_out_of_the_valley():
     car, state, shown = fs.domains.MountainCar(), Motion(-0.5), []
     while not car.terminal(state):

@@ -401,6 +401,30 @@ def test_divergence_in_your_own_loop():
     assert 1 < caught.value.run.value_of(1.0) < 1_000
 
 
+def test_fitted_q_goes_back_to_its_last_good_networks():
+    """Its targets are clipped, so it takes a spoilt memory to make the fits themselves go wrong."""
+    run = fs.learn(Pole(), FittedQ(), steps=500, seed=0, compile=False)
+    states = np.random.default_rng(0).normal(0, 0.1, (30, 4)).tolist()
+    before = [(run.q(tuple(state)), run.policy(tuple(state))) for state in states]
+    run.session.store.arrays["replay inputs"][:] = np.nan
+    with pytest.raises(
+        fs.Diverged, match=r"FittedQ diverged by step 5\d[1-9].* step 500\..*such as Sarsa\."
+    ) as caught:
+        fs.learn(Pole(), resume=run, steps=99, compile=False)
+    kept = caught.value.run
+    assert [(kept.q(tuple(state)), kept.policy(tuple(state))) for state in states] == before
+
+
+def test_features_must_return_something_and_may_yield_it():
+    def learned(features):
+        run = fs.learn(Pole(), Sarsa(values=Features(features)), steps=200, seed=0, compile=False)
+        return run.q((0.0, 0.0, 0.1, 0.0))
+
+    with pytest.raises(fs.ModelError, match="features gave None in state"):
+        learned(lambda state: None)
+    assert learned(lambda state: (2 * x for x in state)) == learned(lambda state: [2 * x for x in state])
+
+
 def test_a_network_that_is_not_a_number_is_put_back():
     run = fs.learn(Pole(), Sarsa(values=Network(16)), steps=500, seed=0)
     before = run.q((0.0,) * 4)

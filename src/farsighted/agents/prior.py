@@ -124,20 +124,42 @@ class Prior:
 
     @cached_property
     def _nearest(self) -> Callable[[Any], Counter[Any]]:
-        """Each number counts in units of its spread. States that are not made of numbers have no neighbours."""
+        """Among the states shown that differ only in their numbers, each of which counts in units of its spread."""
         from scipy.spatial import KDTree
 
-        rows, counts = [flat(state) for state in self._counts], list(self._counts.values())
-        width = len(rows[0])
+        kinds: dict[tuple[Any, ...], list[tuple[list[float], Counter[Any]]]] = {}
+        for state, counts in self._counts.items():
+            kind, numbers = _split(state)
+            if numbers:
+                kinds.setdefault(kind, []).append((numbers, counts))
+        trees = {}
+        for kind, shown in kinds.items():
+            rows = np.array([numbers for numbers, _ in shown])
+            spread = np.where(np.ptp(rows, axis=0) > 0, np.std(rows, axis=0), 1)
+            trees[kind] = KDTree(rows / spread), spread
+        widths = {len(kind) for kind in kinds}
+        measured = any(x % 1 for shown in kinds.values() for numbers, _ in shown for x in numbers)
 
-        def numeric(row: list[Any]) -> bool:
-            return len(row) == width and all(type(x) is float and math.isfinite(x) for x in row)
+        def nearest(state: Any) -> Counter[Any]:
+            kind, numbers = _split(state)
+            if measured and len(widths) == 1 and len(kind) not in widths:
+                raise ModelError(
+                    f"The demonstrations show states such as {self.demonstrations[0][0]!r:.200}, which are not "
+                    f"shaped like state {state!r:.200}."
+                )
+            if kind not in trees:
+                return Counter()
+            tree, spread = trees[kind]
+            return kinds[kind][tree.query(numbers / spread)[1]][1]
 
-        if not all(map(numeric, rows)):
-            return lambda state: Counter()
-        spread = np.where(np.ptp(rows, axis=0) > 0, np.std(rows, axis=0), 1)
-        tree = KDTree(rows / spread)
-        return lambda state: counts[tree.query(row / spread)[1]] if numeric(row := flat(state)) else Counter()
+        return nearest
+
+
+def _split(state: Any) -> tuple[tuple[Any, ...], list[float]]:
+    """The state's parts with `float` in place of each number, and those numbers."""
+    parts = flat(state)
+    kind = tuple(float if type(x) is float and math.isfinite(x) else x for x in parts)
+    return kind, [x for x, mark in zip(parts, kind, strict=True) if mark is float]
 
 
 def _pairs(given: Any) -> list[tuple[Any, Any]]:

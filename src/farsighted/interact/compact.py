@@ -174,9 +174,11 @@ class CompactSession(Session):
             arrays |= {f"good {name}": arrays[name].copy() for name in self.compact.learned}
             good[:] = self.steps, arrays["numbers"][REWARD_RATE]
         elif self.recover():
+            name = type(self.agent).__name__
+            stabler = " or ".join(other for other in ("Sarsa", "FittedQ") if other != name)
             raise Diverged(
-                f"The weights of {type(self.agent).__name__} diverged by step {self.steps:,}, and were put back to "
-                f"those of step {good[0]:,.0f}. Try a smaller step_size, or a stabler learner: Sarsa, or FittedQ."
+                f"The weights of {name} diverged by step {self.steps:,}, and were put back to those of step "
+                f"{good[0]:,.0f}. Try a smaller step_size, or another learner, such as {stabler}."
             )
 
 

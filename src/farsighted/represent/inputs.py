@@ -1,7 +1,7 @@
 """From a state to the numbers that a compact representation sees."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -101,7 +101,13 @@ class Inputs:
 
 
 def _seen(features: Callable[[Any], Any] | None, state: Any) -> Any:
+    if features is None:
+        return state
     try:
-        return state if features is None else features(state)
+        seen = features(state)
+        seen = tuple(seen) if isinstance(seen, Iterator) else seen
     except Exception as error:
         raise ModelError(f"features raised {error!r} in state {state!r:.300}.") from error
+    if seen is None:  # it would pass for a category, and every state would look the same
+        raise ModelError(f"features gave None in state {state!r:.300}. It must return the inputs.")
+    return seen
