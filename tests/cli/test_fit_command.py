@@ -35,6 +35,7 @@ def test_json_has_the_names_of_the_attributes(run):
 
 def test_the_audit_needs_no_objective(run):
     assert "Used 51 of" in run(f"{FIT} --audit --where pump=P7").out
+    assert "Used 102 of" in run(f"{FIT} --audit --where pump=P7 --where pump=P8 --period week").out
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def test_ctrl_c_leaves_quietly(run, monkeypatch):
 
 @pytest.mark.parametrize(
     ("line", "hint"),
-    [("chess", "tictactoe"), ("tictactoe --side Z", "'O'"), ("tictactoe --opponent me", "minimax")],
+    [("tictactoo", "tictactoe"), ("tictactoe --side Z", "'O'"), ("tictactoe --opponent me", "minimax")],
 )
 def test_a_wrong_choice_lists_the_right_ones(run, line, hint):
     assert hint in run(f"play {line}", code=2).err

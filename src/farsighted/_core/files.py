@@ -20,6 +20,16 @@ def os_errors(verb: str, path: PathLike) -> Iterator[None]:
         raise Error(f"Cannot {verb} {os.fspath(path)}: {error.strerror or error}.") from None
 
 
+def check_writable(path: PathLike) -> None:
+    """Fail now, and not after the long work that is to be saved there."""
+    import tempfile
+
+    with os_errors("write", path):
+        if (target := Path(os.path.realpath(Path(path).expanduser()))).is_dir():
+            raise IsADirectoryError(0, "it is a folder")
+        tempfile.TemporaryFile(dir=target.parent).close()
+
+
 @contextlib.contextmanager
 def atomic(path: PathLike) -> Iterator[Path]:
     """Yield a temporary path with the same extension, and rename it to `path` if the block succeeds."""

@@ -33,6 +33,8 @@ def fingerprint(thing: Any, seen: frozenset[int] = frozenset()) -> str:
         parts = [thing.__name__, getattr(thing, "_fields", ())]
     elif isinstance(thing, int | float | str | bytes | None):
         parts = [thing]
+    elif hasattr(thing, "tobytes") and not isinstance(thing, types.MethodType):  # a table of constants
+        parts = [hashlib.sha256(thing.tobytes()).hexdigest()]
     else:
         parts = [type(thing).__name__]
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]

@@ -17,6 +17,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from farsighted._core.bits import teach_bits
 from farsighted._core.errors import Error
 from farsighted._core.files import atomic
 from farsighted._core.fingerprint import fingerprint
@@ -151,6 +152,7 @@ def _teach_numba() -> None:
     from numba.extending import lower_builtin, type_callable
 
     teach_lanes()
+    teach_bits()
     type_callable(prefetch)(lambda context: lambda array, index: kinds.void)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:

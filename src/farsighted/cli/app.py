@@ -15,11 +15,12 @@ from farsighted.cli.evaluate import evaluate
 from farsighted.cli.exits import guarded
 from farsighted.cli.explain import explain
 from farsighted.cli.fit import fit
+from farsighted.cli.games import hint, match, play
 from farsighted.cli.learn import learn
 from farsighted.cli.options import flattened
-from farsighted.cli.play import play
 from farsighted.cli.solve import solve
 from farsighted.cli.sweep import sweep
+from farsighted.cli.train import train
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -27,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (solve, evaluate, learn, fit, explain, sweep, compare, play):
+for command in (solve, evaluate, learn, fit, explain, sweep, compare, train, play, match, hint):
     app.command()(guarded(flattened(command)))
 
 

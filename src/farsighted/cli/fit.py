@@ -33,7 +33,9 @@ class Columns:
     unit: Annotated[
         list[str] | None, _column("--unit", "NAME", "Whose record it is: the machine, customer or episode.")
     ] = None
-    time: Annotated[str | None, _column("--time", "NAME", "A date or a number.")] = None
+    time: Annotated[
+        str | None, _column("--time", "NAME", "A date or a number; none for the order of the file.")
+    ] = None
     ends: Annotated[str | None, _column("--ends", "NAME", "Whether the episode ended with the step.")] = None
     duration: Annotated[str | None, _column("--duration", "NAME", "How long the step took.")] = None
     others: Annotated[
@@ -50,7 +52,8 @@ class Columns:
         list[str] | None, _reading("--where", "NAME=VALUE", "Keep only such rows. Repeatable.")
     ] = None
     period: Annotated[
-        float | None, _reading("--period", "X", "The longest step that is no gap; days, for dates.")
+        str | None,
+        _reading("--period", "X", "The longest step that is no gap: days, or a word such as week."),
     ] = None
     dates: Annotated[str | None, _reading("--dates", "dmy|mdy|ymd", "How to read 04/03/2024.")] = None
     sheet: Annotated[str | None, _reading("--sheet", "NAME", "Which sheet of a workbook to read.")] = None
@@ -133,8 +136,19 @@ def _keywords(columns: Columns) -> dict[str, Any]:
     keywords = given(columns)
     for name in keywords.keys() & {"state", "action", "next_state", "unit"}:
         keywords[name] = keywords[name] if len(keywords[name]) > 1 else keywords[name][0]
-    for name in keywords.keys() & {"bins", "where"}:
-        keywords[name] = {key: literal(text) for key, text in pairs(f"--{name}", keywords[name]).items()}
+    if columns.bins:
+        keywords["bins"] = {key: literal(text) for key, text in pairs("--bins", columns.bins).items()}
+    if columns.where:
+        keywords["where"] = {}
+        for key, text in (pair for each in columns.where for pair in pairs("--where", [each]).items()):
+            wanted = literal(text)
+            keywords["where"].setdefault(key, []).extend(
+                wanted if isinstance(wanted, list | tuple) else [wanted]
+            )
+    if columns.period is not None:
+        keywords["period"] = literal(columns.period)
+    if columns.time == "none":
+        keywords["time"] = False
     for name in keywords.keys() & {"others", "terminal"}:
         keywords[name] = [] if keywords[name] == ["none"] else keywords[name]
     return keywords

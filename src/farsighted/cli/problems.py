@@ -196,6 +196,10 @@ def _file(name: str, reading: dict[str, Any]) -> fs.MDP:
         return found
     if isinstance(found, fs.Run):
         raise Error(f"{name} holds a run, and no problem. Give it to --resume or --policy.")
+    if not isinstance(found, fs.Solution | fs.Evaluation):
+        raise Error(
+            f"{name} holds a trained player, and no problem. Give it to `farsighted play` or `match`."
+        )
     found.model.objective = found.objective  # a saved result poses the question that it answered
     return found.model
 

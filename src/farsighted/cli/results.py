@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 import farsighted as fs
-from farsighted._core.files import os_errors
+from farsighted._core.files import check_writable, os_errors
 from farsighted.cli import exits
 from farsighted.cli.options import Output
 from farsighted.verbs.estimate import Estimate
@@ -91,7 +91,7 @@ def check_report(output: Output, *inputs: str) -> None:
         if page.is_dir():
             raise fs.Error(f"--report needs a file's name, and {output.report} is a folder.")
         refuse_overwriting("--report", page, inputs)
-        tempfile.TemporaryFile(dir=os.path.dirname(os.path.realpath(page))).close()
+    check_writable(output.report)
 
 
 def write_report(result: object, output: Output, subject: str | None = None) -> None:

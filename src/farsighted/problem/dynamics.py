@@ -266,6 +266,8 @@ def check_label(label: Any, noun: str) -> Any:
 
 
 def _holds_nan(label: Any) -> bool:
+    if type(label) in (int, float, str):
+        return bool(label != label)
     if isinstance(label, tuple | frozenset):
         return any(type(part) is not int and _holds_nan(part) for part in label)
     if isinstance(label, float | np.floating):

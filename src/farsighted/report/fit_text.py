@@ -1,6 +1,7 @@
 """What a log says, as a readable summary or as JSON."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -19,10 +20,10 @@ def fit_summary(fit: Fit, finding: Finding | None, reworded: Callable[[str], str
     markov = f"Markov test: {printable(reworded(str(fit.markov)))}"
     if finding is None:
         return f"{reworded(str(fit.audit))}\n\n{markov}"
-    notes = [f"Note: {printable(reworded(note))}" for note in finding.notes if note not in fit.audit.notes]
+    notes = [f"Note: {printable(reworded(note))}" for note in finding.notes]
     parts = ["\n".join([finding.headline, ASSUMPTION, markov, *notes]), columns(facts(finding))]
     parts += [_recommendations(finding)] if isinstance(finding, Improvement) else []
-    return "\n\n".join([*parts, reworded(str(fit.audit))])
+    return "\n\n".join([*parts, reworded(str(replace(fit.audit, notes=[])))])
 
 
 def facts(finding: Finding) -> list[list[str]]:

@@ -19,6 +19,12 @@ _RELU, _TANH, _SIGMOID = range(3)
 single: Any = np.float32
 
 
+def aligned(size: int) -> Any:
+    """Zeros that begin on a cache line, so that no vector straddles two."""
+    array = np.zeros(size + LANES, single)
+    return array[-array.ctypes.data % 64 // 4 :][:size]
+
+
 class Net(NamedTuple):
     """Layer 0 is the input. Each example has a row in each layer: its units, a 1 for the bias, and padding."""
 
@@ -36,7 +42,7 @@ class Net(NamedTuple):
         width = np.array([inputs, *(-(-size // LANES) * LANES for size in hidden)], np.int64)
         begin = np.cumsum([0, *(width + LANES) * rows])
         onward = np.cumsum([0, *(width[:-1] + 1) * width[1:]])
-        units, errors = np.zeros((2, begin[-1]), single)
+        units, errors = aligned(begin[-1]), aligned(begin[-1])
         for layer, size in enumerate(width):
             units[begin[layer] + size : begin[layer + 1] : size + LANES] = 1
         spare = np.zeros(max(width[1:-1] * width[2:], default=1), single)
@@ -161,19 +167,39 @@ def forward(net: Net, weights: Any, rows: int) -> None:
 
 
 @outlined
-def forward_sparse(net: Net, weights: Any, index: Any, amount: Any, begin: int, end: int) -> None:
-    """Run one example, whose inputs are 0 but for index[k] = amount[k], for k from `begin` to `end`."""
-    width, bias = net.width[1], net.width[0] * net.width[1]
-    for j in range(0, width, 2 * LANES):
-        j1 = min(j + LANES, width - LANES)
-        left, right = load(weights, bias + j), load(weights, bias + j1)
+def enter_sparse(net: Net, weights: Any, index: Any, amount: Any, begin: int, end: int, row: int) -> None:
+    """Begin an example whose inputs are 0 but for index[k] = amount[k], for k from `begin` to `end`."""
+    width, bias, into = net.width[1], net.width[0] * net.width[1], row_at(net, 1, row)
+    for j in range(
+        0, width, 4 * LANES
+    ):  # four sums at once keep the processor busy; at an edge, the last repeats
+        j1, j2, j3 = (
+            min(j + LANES, width - LANES),
+            min(j + 2 * LANES, width - LANES),
+            min(j + 3 * LANES, width - LANES),
+        )
+        a, b = load(weights, bias + j), load(weights, bias + j1)
+        c, d = load(weights, bias + j2), load(weights, bias + j3)
         for k in range(begin, end):
             x, at = splat(amount[unsigned(k)]), signed(index[unsigned(k)]) * width
-            left, right = mad(x, load(weights, at + j), left), mad(x, load(weights, at + j1), right)
-        store(net.units, net.base[1] + j, left)
-        store(net.units, net.base[1] + j1, right)
-    _activate(net, signed(1), signed(1))
-    _from_layer(net, weights, signed(1), signed(1))
+            a, b = mad(x, load(weights, at + j), a), mad(x, load(weights, at + j1), b)
+            c, d = mad(x, load(weights, at + j2), c), mad(x, load(weights, at + j3), d)
+        for at, lanes in ((j, a), (j1, b), (j2, c), (j3, d)):
+            store(net.units, into + at, lanes)
+
+
+@inlined
+def forward_entered(net: Net, weights: Any, rows: int) -> None:
+    """Run the examples that `enter_sparse` has begun."""
+    _activate(net, signed(1), signed(rows))
+    _from_layer(net, weights, signed(1), signed(rows))
+
+
+@outlined
+def forward_sparse(net: Net, weights: Any, index: Any, amount: Any, begin: int, end: int) -> None:
+    """Run one sparse example."""
+    enter_sparse(net, weights, index, amount, signed(begin), signed(end), signed(0))
+    forward_entered(net, weights, 1)
 
 
 @inlined
@@ -244,16 +270,24 @@ def add_gradient(net: Net, into: Any, first: int, rows: int, scale: float) -> No
         )  # fmt: skip
 
 
+@inlined
+def add_entry_gradient(
+    net: Net, into: Any, index: Any, amount: Any, begin: int, end: int, row: int, scale: float
+) -> None:
+    """Of the weights out of one sparse example's inputs."""
+    width, errors = net.width[1], row_at(net, 1, row)
+    for k in range(begin, end):
+        at = signed(index[unsigned(k)]) * width
+        add_to(into, at, net.errors, errors, width, scale * amount[unsigned(k)])
+    add_to(into, net.width[0] * width, net.errors, errors, width, scale)
+
+
 @outlined
 def add_sparse_gradient(
     net: Net, into: Any, index: Any, amount: Any, begin: int, end: int, scale: float
 ) -> None:
     """Of all the hidden weights, after `forward_sparse`. `into` may be the weights themselves."""
-    width = net.width[1]
-    for k in range(begin, end):
-        at = signed(index[unsigned(k)]) * width
-        add_to(into, at, net.errors, net.base[1], width, scale * amount[unsigned(k)])
-    add_to(into, net.width[0] * width, net.errors, net.base[1], width, scale)
+    add_entry_gradient(net, into, index, amount, begin, end, 0, scale)
     add_gradient(net, into, signed(1), signed(1), scale)
 
 

@@ -1,5 +1,6 @@
 """Load and save models, results and policies. The file's extension gives its format."""
 
+import importlib
 from typing import Any
 
 from farsighted._core.errors import Error, ModelError
@@ -11,6 +12,7 @@ from farsighted.model.mdp import MDP
 __all__ = ["label_from_text", "load", "load_policy", "save"]
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
+_TRAINEES = {game: (f"games.{game}", "Player") for game in ("backgammon", "checkers", "poker", "spiel")}
 
 
 def _format(path: PathLike, *others: str) -> str:
@@ -21,7 +23,7 @@ def _format(path: PathLike, *others: str) -> str:
 
 
 def load(path: PathLike, **options: Any) -> Any:
-    """The model in a table, a DRN file or an .fsz file; or the result or run in an .fsz file.
+    """The model in a table, a DRN file or an .fsz file; or the result, run or trained player in an .fsz file.
 
     A model takes `start=`, `terminal=` and the objective's keywords. A table takes the other options of
     `from_table` too, and a DRN file takes `reward=`, the name of one of its reward models.
@@ -34,10 +36,20 @@ def load(path: PathLike, **options: Any) -> Any:
     if found == ".fsz":
         from farsighted.verbs.saved import read_saved
 
-        return read_saved(path, **options)
+        trainee = None if options else _trainee_in(path)
+        return read_saved(path, **options) if trainee is None else trainee.load(path)
     from farsighted.formats.transitions import from_table
 
     return from_table(path, **options)
+
+
+def _trainee_in(path: PathLike) -> Any:
+    """The class of the trained player in a file, if it holds one."""
+    from farsighted.formats.archive import read_archive
+
+    with read_archive(path) as archive:
+        home = _TRAINEES.get(archive.header["kind"])
+    return home and getattr(importlib.import_module(f"farsighted.{home[0]}"), home[1])
 
 
 def save(thing: Any, path: PathLike) -> None:
@@ -45,6 +57,10 @@ def save(thing: Any, path: PathLike) -> None:
     from farsighted.verbs.results import Result
     from farsighted.verbs.run import Run
 
+    if hasattr(thing, "train") and hasattr(thing, "save"):
+        if extension(path) != ".fsz":
+            raise ModelError(f"{path}: a player is saved as .fsz.")
+        return thing.save(path)
     if (
         not isinstance(thing, MDP | Result | Run)
         and hasattr(thing, "to_frame")

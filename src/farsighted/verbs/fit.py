@@ -202,7 +202,10 @@ class Fit(Displayed):
         return Sample(self._tally, first, question), Sample(self._tally, ~first, question)
 
     def _check_finite(self, whole: Sample) -> None:
-        if not math.isfinite(whole.outlook(whole.practice).value):
+        value, question = whole.outlook(whole.practice).value, whole.question
+        if question.objective.average and value == 0 and question.ends[self._log.successor].any():
+            raise ModelError("The logged episodes all end, so their long-run average is 0. Use discount=1.")
+        if not math.isfinite(value):
             raise ModelError(
                 "Under the logged practice the sum has no limit, since some episodes never end or miss the goal. "
                 "Name the ends with terminal= or ends=, or use a discount below 1 or average=True."
@@ -220,7 +223,9 @@ class Fit(Displayed):
                 "There are under 10 units, so the interval resamples stretches of steps in their place."
             )
         if self.markov.p_value is None:
-            notes.append("The Markov property was not tested: that needs to know which step followed which.")
+            notes.append(
+                "The Markov property was not tested: that needs steps in a known order, with outcomes that vary."
+            )
         return notes
 
     def _gain_interval(

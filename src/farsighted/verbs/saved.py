@@ -91,6 +91,10 @@ def read_saved(
             if given:
                 raise ModelError(f"{path} holds a run, which options cannot change.")
             return loaded(archive, features)
+        if kind != "model" and kind not in _RESULTS:
+            raise ModelError(
+                f"{path} holds a player of {kind!r:.40}, which its own `load` reads with no options."
+            )
         if features is not None:
             raise ModelError(f"features= is for a run, and {path} holds a {kind}.")
         if kind != "model" and given:

@@ -1,0 +1,194 @@
+"""The backgammon player: its settings, its training and its lookahead."""
+
+import threading
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from farsighted._core.checks import check_number, check_whole
+from farsighted._core.errors import ModelError
+from farsighted._core.jit import specialised
+from farsighted._core.stream import seeded
+from farsighted._core.threads import spread, thread_count
+from farsighted.games.backgammon import engine, positions, rules
+from farsighted.games.backgammon.engine import OUTCOMES, ROLLS, Engine
+from farsighted.games.backgammon.positions import Board
+from farsighted.games.player import Trained
+from farsighted.represent.batches import Descent
+from farsighted.represent.network import ACTIVATIONS
+
+MAX_LOOKAHEAD = 3
+_PARTS, _GAMES = 4, 2  # a step learns from so many games in each of so many parts, whatever the threads
+_SLOWING = 100_000  # games
+_SHORTLIST, _MARGIN = 8, 0.16  # lookahead weighs only so many plays, within so many points of the best
+_WAYS = np.array([1.0 if one == two else 2.0 for one, two in ROLLS])
+_OPENING = positions.board_of(positions.START)[0]
+
+
+class Chances(NamedTuple):
+    """A win includes the gammons, and a gammon the backgammons."""
+
+    win: float
+    win_gammon: float
+    win_backgammon: float
+    lose_gammon: float
+    lose_backgammon: float
+
+    @property
+    def equity(self) -> float:
+        """The expected points."""
+        return float(engine.equity(np.array([self]), 0))
+
+    def turned(self) -> "Chances":
+        """As the other side sees them."""
+        return Chances(1 - self.win, *self[3:], *self[1:3])
+
+
+class Hint(NamedTuple):
+    play: str
+    position: str  # after it, with the other side on roll
+    equity: float  # this and the chances are for the side that makes the play
+    chances: Chances
+    lookahead: int
+
+
+@dataclass(eq=False, repr=False)
+class Player(Trained):
+    """A network that values afterstates. A new one has random weights; `Player.load()` gives the trained one.
+
+    With `features`, it sees shots, blocks and the race as well as Tesauro's 198 inputs.
+    """
+
+    hidden: int | tuple[int, ...] = 80
+    features: bool = False
+    activation: str = "sigmoid"
+    trace_decay: float = 0.7
+    step_size: float = 0.003
+    seed: int | None = None
+    kind = "backgammon"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        sizes = self.hidden if isinstance(self.hidden, tuple | list) else [self.hidden]
+        check_whole("the number of hidden layers", len(sizes), 1, 4)
+        self.hidden = self._sizes = tuple(check_whole("hidden", size, 1, 2_048) for size in sizes)
+        if self.activation not in ACTIVATIONS:
+            raise ModelError(
+                f"activation must be one of {', '.join(ACTIVATIONS)}, not {self.activation!r:.40}."
+            )
+        self.features = bool(self.features)
+        self.trace_decay = check_number("trace_decay", self.trace_decay, 0, 1)
+        self.step_size = check_number("step_size", self.step_size, 0, 1)
+        self.seed = None if self.seed is None else check_whole("seed", self.seed)
+        self._local, self.turns = (
+            threading.local(),
+            0,
+        )  # the turns played in training, since it was made or loaded
+        net, (first, *seeds) = self._engine.batch.net, np.random.SeedSequence(self.seed).spawn(1 + _PARTS)
+        self._descent = Descent(net.size(engine.OUTPUTS), _PARTS)
+        net.scatter(self._descent.weights, first, 40)
+        self._descent.average[:] = self._descent.weights
+        self._streams = np.array(
+            [np.resize(seeded(seed), 16) for seed in seeds]
+        )  # each in cache lines of its own
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_local": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _local=threading.local())
+
+    @property
+    def _engine(self) -> Engine:
+        if not hasattr(self._local, "engine"):
+            self._local.engine = Engine.of(self._sizes, self.activation, self.features)
+        return self._local.engine
+
+    def _call(self, function: Any, *args: Any) -> Any:
+        """A kernel, on this thread's engine."""
+        kernels = vars(self._local)
+        if function not in kernels:
+            kernels[function] = specialised(function, self._engine, *args, nogil=True)
+        return kernels[function](self._engine, *args)
+
+    def _arrays(self) -> dict[str, Any]:
+        return self._descent.arrays() | {"streams": self._streams}
+
+    def _advance(self, most: int) -> int:
+        descent, games, threads = self._descent, min(most, _PARTS * _GAMES), min(thread_count(), _PARTS)
+
+        def play(begin: int, end: int) -> int:
+            return sum(
+                self._call(
+                    engine.self_play, descent.weights, descent.gradients[part], self._streams[part], _OPENING,
+                    (games + part) // _PARTS, self.trace_decay,
+                )
+                for part in range(begin, end)
+            )  # fmt: skip
+
+        self.turns += sum(spread(play, [_PARTS * thread // threads for thread in range(threads + 1)]))
+        descent.step(self.step_size / (1 + self.episodes / _SLOWING) ** 0.5)
+        return games
+
+    def move(self, position_id: str, dice: tuple[int, int], lookahead: int = 0) -> str:
+        """The ID after the best play, with the other side on roll. `lookahead` is a number of rolls."""
+        board, one, two = positions.unfinished(position_id, dice)
+        return positions.id_of(self.choose(board, one, two, _checked(lookahead)))
+
+    __call__ = move
+
+    def choose(self, board: Board, one: int, two: int, lookahead: int) -> Board:
+        """As `move`, on a board that is known to be valid."""
+        begin, end, best = self._call(engine.choose, self._descent.average, *board, one, two)
+        if lookahead and end - begin > 1:
+            return positions.after(self._ranked(begin, end, lookahead, False)[0][0])
+        return positions.after(self._engine.plays[best].tolist())
+
+    def hint(self, position_id: str, dice: tuple[int, int], lookahead: int = 0) -> list[Hint]:
+        """Every legal play, the best first. Only the promising ones get the lookahead, and they rank ahead."""
+        board, one, two = positions.unfinished(position_id, dice)
+        begin, end, _ = self._call(engine.choose, self._descent.average, *board, one, two)
+        hints = []
+        for row, numbers, depth in self._ranked(begin, end, _checked(lookahead), True):
+            chances, play = Chances(*numbers.tolist()).turned(), positions.notation(board, row[rules.PATH])
+            hints.append(Hint(play, positions.id_of(positions.after(row)), chances.equity, chances, depth))
+        return hints
+
+    def chances(self, position_id: str, lookahead: int = 0) -> Chances:
+        """For the side on roll, before it rolls."""
+        board = positions.board_of(position_id)
+        if positions.worth(board) > 0:
+            return Chances(*self._ahead(board[::-1], 0).tolist()).turned()
+        return Chances(*self._ahead(board, _checked(lookahead)).tolist())
+
+    def _ranked(self, begin: int, end: int, lookahead: int, every: bool) -> list[tuple[list[int], Any, int]]:
+        """The plays that were just judged: each one's row, the next side's chances, and the lookahead."""
+        rows, chances = self._engine.plays[begin:end].tolist(), self._engine.chances[begin:end].copy()
+        depths, order = np.zeros(end - begin, int), np.arange(end - begin)
+        for depth in range(lookahead + 1):
+            given: Any = engine.equity(chances, slice(None))
+            order = np.lexsort((given, -depths))
+            close = [i for i in order[: _SHORTLIST >> depth] if given[i] <= given[order[0]] + _MARGIN]
+            if depth == lookahead or not (every or len(close) > 1):
+                break
+            for i in (i for i in close if depths[i] == depth):
+                chances[i], depths[i] = self._ahead(positions.after(rows[i]), depth + 1), depth + 1
+        return [(rows[i], chances[i], int(depths[i])) for i in order[: None if every else 1]]
+
+    def _ahead(self, board: Board, lookahead: int) -> Any:
+        """The chances of the side on roll, as a mean over the next rolls. Each is played as looks best at once."""
+        weights = self._descent.average
+        if not lookahead or board[1] == (0, 0):
+            rules.write(self._engine.plays, 0, *board[::-1], 0)
+            self._call(engine.judge, weights, 0, 1)
+            return self._engine.chances[0].copy()
+        rows, chances = np.zeros((len(ROLLS), rules.WIDTH), np.int64), np.zeros((len(ROLLS), OUTCOMES))
+        self._call(engine.replies, weights, *board, rows, chances)
+        if lookahead > 1:
+            chances = np.array([self._ahead(positions.after(row), lookahead - 1) for row in rows.tolist()])
+        return np.array(Chances(*_WAYS @ chances / 36).turned())
+
+
+def _checked(lookahead: int) -> int:
+    return check_whole("lookahead", lookahead, 0, MAX_LOOKAHEAD)

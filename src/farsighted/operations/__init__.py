@@ -1,0 +1,1 @@
+"""Large applications: elevator dispatching and job-shop scheduling."""
