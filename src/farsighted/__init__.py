@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from farsighted import agents as agents
     from farsighted import domains as domains
     from farsighted import games as games
+    from farsighted import operations as operations
     from farsighted import planners as planners
     from farsighted._core.errors import Diverged as Diverged
     from farsighted._core.errors import Error as Error
@@ -52,6 +53,8 @@ if TYPE_CHECKING:
     from farsighted.verbs.results import Evaluation as Evaluation
     from farsighted.verbs.results import Solution as Solution
     from farsighted.verbs.run import Run as Run
+    from farsighted.verbs.schedule import Schedule as Schedule
+    from farsighted.verbs.schedule import schedule as schedule
     from farsighted.verbs.search import Search as Search
     from farsighted.verbs.search import search as search
     from farsighted.verbs.solve import solve as solve
@@ -111,8 +114,10 @@ _HOMES = {
     "plot": "report.plot",
     "animate": "report.animate",
     "write_report": "report.page",
+    "schedule": "verbs.schedule",
+    "Schedule": "verbs.schedule",
 }
-_PACKAGES = ["agents", "domains", "games", "planners"]
+_PACKAGES = ["agents", "domains", "games", "operations", "planners"]
 __all__ = [*_PACKAGES, *_HOMES]
 
 

@@ -18,6 +18,7 @@ from farsighted.cli.fit import fit
 from farsighted.cli.games import hint, match, play
 from farsighted.cli.learn import learn
 from farsighted.cli.options import flattened
+from farsighted.cli.schedule import schedule
 from farsighted.cli.solve import solve
 from farsighted.cli.sweep import sweep
 from farsighted.cli.train import train
@@ -28,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (solve, evaluate, learn, fit, explain, sweep, compare, train, play, match, hint):
+for command in (solve, evaluate, learn, fit, explain, sweep, compare, train, play, match, hint, schedule):
     app.command()(guarded(flattened(command)))
 
 

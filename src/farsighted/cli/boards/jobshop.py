@@ -1,0 +1,5 @@
+"""What `farsighted train jobshop` trains."""
+
+from farsighted.operations.jobshop import Scheduler
+
+Learner = Scheduler

@@ -1,0 +1,165 @@
+"""Read a shop from the standard text format, or from a table of operations."""
+
+import os
+import re
+import warnings
+from collections.abc import Iterator, Mapping
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from farsighted._core.errors import ModelError
+from farsighted._core.files import PathLike
+from farsighted.formats.headers import SEARCHED, Wanted
+from farsighted.formats.streams import extension, read_blocks
+from farsighted.operations.jobshop.shop import MAX_TOTAL, Shop, check_size
+
+_MAX_BYTES = 64 << 20
+_TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
+_ALIASES = {
+    "job": ("job id", "job name", "job number", "job no"),
+    "machine": ("machine id", "machine name", "machine number", "machine no", "resource", "work center"),
+    "duration": ("time", "processing time", "minutes", "hours", "seconds"),
+    "operation": ("step", "sequence", "seq", "op", "operation id", "operation number", "operation no"),
+}
+_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_WHOLE = re.compile(r"[0-9]{1,9}")
+
+
+def read(
+    source: Any, *, columns: Mapping[str, Any] | None = None, sheet: str | None = None,
+    decimal: str | None = None, encoding: str | None = None,
+) -> Shop:  # fmt: skip
+    """The shop in a file, in a pandas or Polars frame, or in lists as `Shop` takes them.
+
+    A table has the columns job, machine and duration; `columns={"job": "order"}` gives other names. A job's rows are
+    in the order of its operations, unless a column `operation` numbers them.
+    """
+    wanted = Wanted(("job", "machine", "duration"), ("operation",), ("duration",), _ALIASES, columns or {})
+    if not isinstance(source, str | os.PathLike):
+        if not hasattr(source, "collect_schema") and not hasattr(source, "iloc"):
+            return source if isinstance(source, Shop) else Shop(source)
+    elif extension(source) not in (".xlsx", ".parquet"):
+        lines = _lines(source, encoding)
+        if not _is_table(source, lines, wanted):
+            return _from_lines(source, lines)
+    from farsighted.formats.tables import read_table
+
+    return _from_table(read_table(source, wanted, sheet=sheet, decimal=decimal, encoding=encoding))
+
+
+def _lines(path: PathLike, encoding: str | None) -> list[str]:
+    data = bytearray()
+    for block in read_blocks(path, {"encoding": encoding, "newline": None}):
+        data += block
+        if len(data) > _MAX_BYTES:
+            raise ModelError(f"{path} has over {_MAX_BYTES >> 20} MB of text, which is the limit for a shop.")
+    return data.decode().split("\n")
+
+
+def _is_table(path: PathLike, lines: list[str], wanted: Wanted) -> bool:
+    """By its header if it has one, and else by its name, unless it begins as the standard format does."""
+    if any(
+        wanted.score(re.split("[,;\t|]", line[:10_000]))[0] >= 3
+        for line in lines[:SEARCHED]
+        if line[:1] != "#"
+    ):
+        return True
+    _, words = next(_rows(lines), (0, []))
+    return extension(path) in _TABLES and not (len(words) == 2 and all(map(_WHOLE.fullmatch, words)))
+
+
+def _rows(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
+    for number, line in enumerate(lines, 1):
+        if words := line.partition("#")[0].strip().rstrip("+").split():  # the OR-Library rules lines with +
+            yield number, words
+
+
+def _header(path: PathLike, rows: Iterator[tuple[int, list[str]]]) -> tuple[int, int, int]:
+    """Its line, and the numbers of jobs and machines. Lines of words may come first, as in the OR-Library."""
+    if not (top := next(rows, None)):
+        raise ModelError(f"{path} is empty.")
+    number, words = next((row for row in chain([top], rows) if _NUMBER.fullmatch(row[1][0])), top)
+    if len(words) != 2 or not all(_WHOLE.fullmatch(word) and int(word) for word in words):
+        raise ModelError(
+            f"{path}, line {top[0]}: expected the numbers of jobs and machines, such as '6 6', or a table's header, "
+            f"such as 'job,machine,duration'; not {' '.join(top[1])!r:.60}."
+        )
+    return number, int(words[0]), int(words[1])
+
+
+def _from_lines(path: PathLike, lines: list[str]) -> Shop:
+    rows = _rows(lines)
+    (header, count, machines), operations = _header(path, rows), 0
+    jobs: dict[int, list[tuple[int, float]]] = {}  # by their lines
+    for number, words in rows:
+        where = f"{path}, line {number}"
+        if len(jobs) == count:
+            raise ModelError(f"{where}: there is more after the {count:,} jobs that line {header} announces.")
+        if len(words) % 2:
+            raise ModelError(
+                f"{where}: a job is pairs of machine and duration, but here are {len(words):,} items."
+            )
+        if len(words) > 2 and words[-2:] == ["-1", "-1"]:  # with which some collections end a job
+            del words[-2:]
+        check_size(operations := operations + len(words) // 2, where=str(path))
+        jobs[number] = [_pair(*pair, machines, where) for pair in zip(words[::2], words[1::2], strict=True)]
+    if len(jobs) < count:
+        raise ModelError(
+            f"{path}, line {max(jobs, default=header)}: the file ends after {len(jobs):,} of the {count:,} jobs "
+            f"that line {header} announces."
+        )
+    first_seen = {machine: number for number in reversed(jobs) for machine, _ in jobs[number]}
+    if 0 in first_seen and machines in first_seen:  # without a 0, they may count from 1
+        raise _no_machine(f"{path}, line {first_seen[machines]}", str(machines), machines)
+    odd = [number for number, job in jobs.items() if len(job) != machines]
+    if len(odd) == 1 < count:
+        warnings.warn(
+            f"{path}, line {odd[0]}: every job has {machines:,} operations but this one, which has "
+            f"{len(jobs[odd[0]]):,}. Check that the line is whole.",
+            stacklevel=3,
+        )
+    return Shop(jobs.values())
+
+
+def _pair(machine: str, duration: str, machines: int, where: str) -> tuple[int, float]:
+    if not _WHOLE.fullmatch(machine) or int(machine) > machines:
+        raise _no_machine(where, machine, machines)
+    if not _NUMBER.fullmatch(duration) or not 0 <= float(duration) <= MAX_TOTAL:
+        raise ModelError(
+            f"{where}: a duration must be a number from 0 to {MAX_TOTAL:.0e}, not {duration!r:.40}."
+        )
+    return int(machine), float(duration)
+
+
+def _no_machine(where: str, machine: str, machines: int) -> ModelError:
+    return ModelError(
+        f"{where}: there is no machine {machine!r:.40}; they are numbered from 0 to {machines - 1}."
+    )
+
+
+def _from_table(table: Any) -> Shop:
+    check_size(len(table), where=table.name)
+    for role in ("job", "machine", "duration"):
+        table.require(role)
+    durations = table.numbers("duration")
+    if (wrong := ~((durations >= 0) & (durations <= MAX_TOTAL))).any():
+        raise table.fault("duration", wrong, f"but a duration must be from 0 to {MAX_TOTAL:.0e}.")
+    (names, (job,)), (labels, (machine,)) = table.labels("job"), table.labels("machine")
+    jobs: dict[Any, list[tuple[Any, float]]] = {names[i]: [] for i in dict.fromkeys(job.tolist())}
+    for row in _in_order(table, job).tolist():
+        jobs[names[job[row]]].append((labels[machine[row]], durations[row]))
+    return Shop(jobs)
+
+
+def _in_order(table: Any, job: Any) -> Any:
+    """The rows by their operations' numbers. A column of names, such as 'drill', says nothing of the order."""
+    if "operation" not in table or not table.column("operation").cast(float, strict=False).count():
+        return np.arange(len(table))
+    table.require("operation")
+    steps = table.numbers("operation")
+    order = np.lexsort((steps, job))
+    for i in np.flatnonzero((job[order[1:]] == job[order[:-1]]) & ~(np.diff(steps[order]) > 0))[:1]:
+        raise ModelError(f"{table.place(order[i : i + 2])}: two operations of one job have the same number.")
+    return order
