@@ -146,8 +146,8 @@ def test_the_guide_predicts_what_repairs_do_on_a_larger_shop():
     walk = Walk.of(routes, np.array([1, 2, 3, 4]), 5_000)
     walk.restart(routes.machine, scheduler.dispatch(routes))
     assert repair(walk, *scheduler.guide(), SHORTLIST, 0.0, 5_000, 5_000, 0) == 5_000
-    values, costs = walk.trail.T
-    returns = np.correlate(costs, scheduler.discount ** np.arange(200))
+    values, rewards = walk.trail.T
+    returns = np.correlate(rewards, scheduler.discount ** np.arange(200))
     assert np.corrcoef(values[: len(returns)], returns)[0, 1] > 0.4
 
 
@@ -305,6 +305,11 @@ def test_one_short_line_is_read_with_a_warning(tmp_path):
     (tmp_path / "shop.txt").write_text("3 2\n0 3 1 2\n1 4 0 1 -1 -1\n1 4\n")
     with pytest.warns(UserWarning, match="line 4: every job has 2 operations but this one"):
         assert len(read(tmp_path / "shop.txt")) == 5
+
+
+def test_names_that_look_alike_get_a_warning():
+    with pytest.warns(UserWarning, match="look alike, but are taken as two machines"):
+        read(pl.DataFrame({"job": [1, 2], "machine": ["Saw", "saw"], "duration": [1, 1]}))
 
 
 def test_a_frame_with_other_names():

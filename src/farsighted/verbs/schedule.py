@@ -123,8 +123,9 @@ def schedule(
     with Watch(limit - (time.perf_counter() - began)) as watch, ThreadPoolExecutor(workers) as pool:
         starts = by_rule(routes, "fdd/mwkr")  # quick, in case the time runs out at once
         watch.tick()
-        (learned,) = _attend(watch, [pool.submit(scheduler.dispatch, routes, flag=watch.flag)])
-        starts = starts if learned is None else min(learned, starts, key=routes.makespan)
+        if routes.makespan(starts) > bound:
+            (learned,) = _attend(watch, [pool.submit(scheduler.dispatch, routes, flag=watch.flag)])
+            starts = starts if learned is None else min(learned, starts, key=routes.makespan)
         if watch.seconds_left > 0.3 and not watch.stopped:
             bound = raised_bound(routes, bound, routes.makespan(starts))
         searches = [Search(routes, starts, bound, scheduler, method == "guided", seed) for seed in seeds]

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterator, Mapping
 from itertools import chain
@@ -147,10 +148,22 @@ def _from_table(table: Any) -> Shop:
     if (wrong := ~((durations >= 0) & (durations <= MAX_TOTAL))).any():
         raise table.fault("duration", wrong, f"but a duration must be from 0 to {MAX_TOTAL:.0e}.")
     (names, (job,)), (labels, (machine,)) = table.labels("job"), table.labels("machine")
+    _warn_of_twins(table.name, "job", names)
+    _warn_of_twins(table.name, "machine", labels)
     jobs: dict[Any, list[tuple[Any, float]]] = {names[i]: [] for i in dict.fromkeys(job.tolist())}
     for row in _in_order(table, job).tolist():
         jobs[names[job[row]]].append((labels[machine[row]], durations[row]))
     return Shop(jobs)
+
+
+def _warn_of_twins(where: str, noun: str, labels: Any) -> None:
+    """'Saw' and 'saw' would be two machines, and so work at the same time."""
+    seen: dict[str, str] = {}
+    for label in (label for label in labels if isinstance(label, str)):
+        key = " ".join(unicodedata.normalize("NFKC", label).casefold().rstrip(".").split())
+        if seen.setdefault(key, label) != label:
+            said = f"{where}: {seen[key]!r:.60} and {label!r:.60} look alike, but are taken as two {noun}s."
+            return warnings.warn(said, stacklevel=4)
 
 
 def _in_order(table: Any, job: Any) -> Any:

@@ -4,6 +4,7 @@ A block is a run of the path on one machine. A repair moves an operation to an e
 into the block (the neighbourhood N7). Its makespan is estimated from the paths through the operations that move.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ CLOCK, BEST, GAINED, TENURE = range(4)  # in `Walk.counts`: GAINED is the clock 
 _KEY, _FROM, _TO, _SIZE = range(4)  # of a listed repair; _SIZE is its block's
 _TIES = 10  # random bits below the estimate in a key
 _WIDE = 24  # in a longer block, only a sample of the repairs is tried
+_CLOSE = 0.3  # the reward is 1 at the run's best makespan, and falls by a factor e in so many mean durations
 _PAIRS = 1 << 22  # beyond so many, pairs of operations share places in the tabu table
 _NEVER = 2**62
 
@@ -41,7 +43,7 @@ class Walk(NamedTuple):
     load: Any  # of its machine
     unit: float  # 1 / the mean duration
     features: Any  # a row for each listed repair; in training, after one for each that was made
-    trail: Any  # in training: the value of each repair that was made, and what it added to the makespan
+    trail: Any  # in training: the value of each repair that was made, and its reward
 
     @classmethod
     def of(cls, routes: Routes, stream: Any, recorded: int = 0) -> "Walk":
@@ -87,11 +89,11 @@ def repair(
             for i in range(max(allowed, 1)):
                 _describe(walk, chosen + i, makespan, row + i)
             run(net, weights, walk.features, row, max(allowed, 1))
-            pick, lowest = signed(0), np.inf
+            pick, highest = signed(0), -np.inf
             for i in range(allowed):
                 value = network.output(net, weights, i, signed(0))
-                if value < lowest:
-                    pick, lowest = i, value
+                if value > highest:
+                    pick, highest = i, value
             if recording:
                 if uniform(walk.stream) < explore:
                     pick = signed(uniform(walk.stream) * allowed)
@@ -99,9 +101,9 @@ def repair(
                 for i in range(FEATURES):
                     walk.features[row, i] = walk.features[row + pick, i]
             chosen += pick
-        before, makespan = makespan, _make(walk, listed[chosen, _FROM], listed[chosen, _TO])
+        makespan = _make(walk, listed[chosen, _FROM], listed[chosen, _TO])
         if recording:
-            walk.trail[step, 1] = (makespan - before) * walk.unit
+            walk.trail[step, 1] = math.exp(min((counts[BEST] - makespan) * walk.unit / _CLOSE, 1.0))
         _keep(walk, makespan)
     return steps
 

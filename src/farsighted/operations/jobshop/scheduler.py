@@ -20,11 +20,8 @@ from farsighted.represent.batches import Descent
 from farsighted.represent.network import Net
 
 _SAMPLES = 12  # passes over one shop, each judged against their mean
-_GUIDE_EVERY, _REPAIRS, _EXPLORE = (
-    10,
-    4_000,
-    0.1,
-)  # after so many shops, the guide learns from so many repairs
+_GUIDE_EVERY, _REPAIRS = 10, 4_000  # after so many shops, the guide learns from so many repairs
+_EXPLORE = 0.05
 _SLOWING = 5_000  # shops
 _UNSTOPPED = np.zeros(1, np.bool_)
 
@@ -39,7 +36,7 @@ class Scheduler(Trainee):
 
     hidden: int = 32
     step_size: float = 0.003
-    discount: float = 0.9
+    discount: float = 0.8
     trace_decay: float = 0.7
     seed: int | None = None
     kind = "jobshop"
@@ -141,7 +138,7 @@ def _varied(jobs: int, machines: int, random: np.random.Generator) -> Routes:
 
 @kernel
 def _errors(trail: Any, errors: Any, discount: float, trace_decay: float) -> None:
-    """How far each value is above its lambda-return. A repair costs what it adds to the makespan."""
+    """How far each value is above its lambda-return."""
     for t in range(len(errors) - 2, -1, -1):
         surprise = trail[t, 0] - trail[t, 1] - discount * trail[t + 1, 0]
         errors[t] = surprise + discount * trace_decay * errors[t + 1]

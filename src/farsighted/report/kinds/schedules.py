@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 
 from farsighted.report.canvas import COLOURS, INK, MUTED, legend, short
@@ -29,9 +30,10 @@ def _draw(found: Schedule, ax: Any) -> None:
         names = [short(job, 8) for job in shop.jobs]
         for op, job in enumerate(shop.job):
             if shop.duration[op] > found.makespan * (len(names[job]) + 0.4) / 75:  # there is room
+                ink = INK if sum(to_rgb(colours[op])) > 1.4 else "white"
                 middle = (starts[op] + ends[op]) / 2
                 ax.text(
-                    middle, shop.machine[op], names[job], ha="center", va="center", fontsize=5.5, color=INK
+                    middle, shop.machine[op], names[job], ha="center", va="center", fontsize=5.5, color=ink
                 )
     ax.axvline(found.lower_bound, color=MUTED, linestyle="--", linewidth=1)
     stride = -(-len(shop.machines) // _MACHINES)
