@@ -18,15 +18,17 @@ def _option(metavar: str, text: str, *names: str) -> Any:
 
 
 def train(
-    game: Annotated[str, typer.Argument(metavar="GAME", help=f"{GAMES}.", show_default=False)],
+    game: Annotated[str, typer.Argument(metavar="GAME", help=f"elevator, {GAMES}.", show_default=False)],
     out: Annotated[Path | None, _option("FILE", "The .fsz file to keep the player in, every 20 seconds.")] = None,
     seconds: Annotated[float | None, _option("S", f"Stop after S seconds; by default, {_SECONDS}.")] = None,
     games: Annotated[int | None, _option("N", "Stop after N more games.")] = None,
+    hours: Annotated[int | None, _option("N", "For elevators: stop after N more simulated hours.")] = None,
+    building: Annotated[Path | None, _option("FILE", "For elevators: a TOML or JSON file of settings.")] = None,
     resume: Annotated[Path | None, _option("FILE", "Go on from a saved player; and without --out, save there.")] = None,
     settings: Annotated[list[str] | None, _option("NAME=VALUE", "A setting. Repeatable.", "--with")] = None,
     seed: Seed = None, json: Json = False,
 ) -> int:  # fmt: skip
-    """Train a player, and save it."""
+    """Train a player or an elevator dispatcher, and save it."""
     from farsighted.cli import progress
     from farsighted.report.json import dumps
 
@@ -34,11 +36,18 @@ def train(
         raise fs.Error("Say where to save the player, as in --out player.fsz.")
     if not out.name.lower().endswith((".fsz", ".fsz.gz")):
         raise fs.Error(f"A player is saved as .fsz, so --out cannot be {out}.")
-    trainee, code = _trainee(game, resume, settings, seed), DONE
+    trainee, code = _trainee(game, resume, settings, seed, building), DONE
+    budgets = {"games": games, "hours": hours}
+    episodes = budgets.pop("hours" if trainee.unit == "hours" else "games")
+    for name, budget in budgets.items():
+        if budget is not None:
+            raise fs.Error(
+                f"--{name} does not apply to {game}. Use --{'games' if name == 'hours' else 'hours'}."
+            )
     with progress.shown() as tell:
         try:
             trainee.train(
-                games, seconds=_SECONDS if seconds is None and games is None else seconds, checkpoint=out,
+                episodes, seconds=_SECONDS if seconds is None and episodes is None else seconds, checkpoint=out,
                 progress=tell and (lambda _: tell(f"Training: {_done(trainee)} (Ctrl-C saves and stops)")),
             )  # fmt: skip
         except fs.Interrupted:
@@ -54,13 +63,21 @@ def _done(trainee: Any) -> str:
     return f"{trainee.episodes:,} {trainee.unit} in {trainee.seconds:,.0f} s"
 
 
-def _trainee(game: str, resume: Path | None, settings: list[str] | None, seed: int | None) -> Any:
+def _trainee(
+    game: str, resume: Path | None, settings: list[str] | None, seed: int | None, building: Path | None
+) -> Any:
     from farsighted.cli.settings import configured, pairs
 
     kind, texts = part_of(game, "Learner", "train"), pairs("--with", settings)
+    if building is not None and ("building" not in kind.__dataclass_fields__ or resume is not None):
+        raise fs.Error("--building applies only to a new elevator dispatcher. A resumed one keeps its own.")
     if resume is None:
         texts |= {} if seed is None else {"seed": str(seed)}
         named = {"game": game.removeprefix("spiel:")} if "game" in kind.__dataclass_fields__ else {}
+        if building is not None:
+            from farsighted.cli.elevator import building_of
+
+            named["building"] = repr(vars(building_of(building)))
         return configured(kind, f"The {game} learner", named | texts)
     trainee = kind.load(resume)
     if texts or seed not in (None, trainee.seed):

@@ -39,9 +39,12 @@ class Contest:
 
 def part_of(game: str, name: str, command: str) -> Any:
     """What a game's module offers under this name."""
+    if game.lower() in ("elevator", "elevators") and command == "train":
+        return getattr(importlib.import_module("farsighted.cli.elevator"), name)
     key = "chess" if game.startswith("spiel:") else game.lower()
     if key not in _MODULES:
-        raise Error(f"There is no game {game!r}.{suggest(game, _MODULES) or f' Choose {GAMES}.'}")
+        known = [*_MODULES, *["elevator"] * (command == "train")]
+        raise Error(f"There is no game {game!r}.{suggest(game, known) or f' Choose {GAMES}.'}")
     module = importlib.import_module(f"{__name__}.{_MODULES[key]}")
     if not hasattr(module, name):
         raise Error(f"`farsighted {command}` does not apply to {game}.")
