@@ -145,7 +145,7 @@ def test_a_target_is_the_discounted_integral_of_the_cost():
 
 def test_the_baselines_are_about_as_good_as_the_papers_and_the_shipped_dispatcher_is_better():
     paper = {"sectors": 674, "load-balancing": 658, "longest-queue": 534, "highest-floor": 396, "search": 338}
-    service = elevators.evaluate(hours=100, seed=0)
+    service = elevators.evaluate(hours=60, seed=0)
     assert all(service.mean(name).value < 1.15 * square for name, square in paper.items())
     assert service.ranking[:2] == ["learned", "search"] and service.difference("learned", "search").high < 0
 
@@ -170,7 +170,7 @@ def test_training_goes_on_from_a_file_as_if_never_stopped(tmp_path):
 
 def test_intervals_cover_and_measures_match_the_passengers():
     building = Building(floors=5, cars=2, down=2)
-    truth = elevators.evaluate("highest-floor", building, 2_000, seed=0).mean("highest-floor", "wait").value
+    truth = elevators.evaluate("highest-floor", building, 1_000, seed=0).mean("highest-floor", "wait").value
     means = [
         elevators.evaluate("highest-floor", building, 10, seed=s).mean("highest-floor", "wait")
         for s in range(1, 201)

@@ -33,7 +33,7 @@ def evaluate(
         Path | None, flag("Elevators", "--building", "FILE", "A TOML or JSON file of settings.")
     ] = None,
     hours: Annotated[
-        int | None, flag("Elevators", "--hours", "N", "Hours of traffic; 300 by default.")
+        int | None, flag("Elevators", "--hours", "N", "Hours of traffic; 500 by default.")
     ] = None,
 ) -> int:
     """Find what a given policy is worth: with proved bounds, or by simulation. Or compare elevator dispatchers."""

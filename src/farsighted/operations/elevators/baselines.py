@@ -26,8 +26,8 @@ class Tuning(NamedTuple):
 BASELINES = {
     "sectors": Tuning(_SECTORS, 0.7),
     "load-balancing": Tuning(_SEARCH, search=(False, 0.5, 1.0)),
-    "longest-queue": Tuning(_OLDEST, near=0.3),
-    "highest-floor": Tuning(_HIGHEST, near=0.3),
+    "longest-queue": Tuning(_OLDEST, near=0.15),
+    "highest-floor": Tuning(_HIGHEST, near=0.25),
     "search": Tuning(_SEARCH, search=(True, 1.0, 0.3)),
 }
 

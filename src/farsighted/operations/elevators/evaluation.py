@@ -26,7 +26,7 @@ MEASURES = {
     "system_time": "mean system time (s)",
     "over_60": "% over 60 s",
 }
-HOURS, _MOST_HOURS = 300, 1_000_000
+HOURS, _MOST_HOURS = 500, 1_000_000
 LEARNED = "learned"
 
 
