@@ -208,6 +208,7 @@ def test_a_dispatcher_refuses_another_building():
         ("a.json", '{"cars": true}', "cars must be"),
         ("a.json", '{"cars": 1, "cars": 2}', "'cars' is set twice"),
         ("a.json", "null", "table of settings"),
+        ("a.toml", "", "is empty"),
         ("a.yaml", "cars: 2", "must end in"),
     ],
 )

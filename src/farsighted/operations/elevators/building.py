@@ -110,6 +110,8 @@ class Building:
             data = read_bytes(path)
         try:
             text = data.decode(json.detect_encoding(data))
+            if not text.strip():
+                raise ModelError("the file is empty. Give at least one setting, such as floors.")
             read = (
                 tomllib.loads if kind == ".toml" else functools.partial(json.loads, object_pairs_hook=_once)
             )
