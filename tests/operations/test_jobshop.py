@@ -339,3 +339,50 @@ def test_the_chart_has_a_bar_for_each_operation(jobs):
     boxes = [path.get_extents() for path in fs.plot(found).axes[0].collections[0].get_paths()]
     drawn = [(round(box.y0 + 0.4), box.x0, box.x1) for box in boxes]
     assert drawn == found.to_frame().select("machine", "start", "end").rows()
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "Job,Op No.,Machine,Duration/a,20,y,2/a,3,x,1",
+        "job,op_id,machine,duration/a,20,y,2/a,3,x,1",
+        "job,Step number,machine,duration/a,2nd,y,2/a,1st,x,1",
+        "job,operation,machine,duration/a,OP100,y,2/a,Op 20,x,1",
+        "job;step;machine;duration/a;1,5;y;2/a;1,2;x;1",
+        "job,operation,step,machine,duration/a,cut,2,y,2/a,turn,1,x,1",
+        "job,operation,step,machine,duration/a,20,2,y,2/a,10,1,x,1",
+    ],
+)
+def test_numbered_operations_are_put_in_order(rows, tmp_path):
+    (path := tmp_path / "a.csv").write_text(rows.replace("/", "\n"))
+    assert read(path).duration.tolist() == [1, 2]
+
+
+def test_two_orders_that_differ_must_be_chosen_between():
+    frame = pl.DataFrame({"job": "a", "op": [1, 2], "seq": [2, 1], "machine": "x", "duration": [3, 4]})
+    with pytest.raises(fs.ModelError, match="rows 0-1: the columns 'op' and 'seq' give different orders"):
+        read(frame)
+    assert read(frame, columns={"step": "seq"}).duration.tolist() == [4, 3]
+    assert read(frame, columns={"operation": "op"}).duration.tolist() == [3, 4]
+    with pytest.raises(fs.ModelError, match="row 1: the column 'op' holds 'cut'"):
+        read(frame.with_columns(op=pl.Series(["OP10", "cut"])))
+
+
+def test_the_standard_format_from_a_spreadsheet(tmp_path):
+    (path := tmp_path / "a.csv").write_text("2;2;;\n0;3;1;2\n1;4;0;1\n;;;\n")
+    assert read(path).duration.tolist() == [3, 2, 4, 1]
+    path.write_text("2,2,,\n0,,,2\n1,4,0,1\n")
+    with pytest.raises(fs.ModelError, match="line 2: a duration must be"):
+        read(path)
+
+
+def test_a_wrong_header_below_a_title_is_named(tmp_path):
+    (path := tmp_path / "a.txt").write_text("Our shop\n\n2 x\n0 3 1 2\n1 4 0 1\n")
+    with pytest.raises(fs.ModelError, match=r"line 3: expected .* not '2 x'"):
+        read(path)
+
+
+@pytest.mark.parametrize("twins", [("Saw", "saw"), (1, "1"), ("1", "01"), ("1.0", "1")])
+def test_machines_that_look_alike_get_a_warning(twins):
+    with pytest.warns(UserWarning, match="taken as two machines"):
+        read([[(machine, 1)] for machine in twins])

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -18,12 +18,19 @@ from farsighted.operations.jobshop.shop import MAX_TOTAL, Shop, check_size
 
 _MAX_BYTES = 64 << 20
 _TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
+_NUMBERED = ("number", "no", "nr", "num", "index")
 _ALIASES = {
     "job": ("job id", "job name", "job number", "job no"),
     "machine": ("machine id", "machine name", "machine number", "machine no", "resource", "work center"),
     "duration": ("time", "processing time", "minutes", "hours", "seconds"),
-    "operation": ("step", "sequence", "seq", "op", "operation id", "operation number", "operation no"),
-}
+    "operation": ("op", "op id", "operation id"),  # which may hold names, beside a step's numbers
+    "step": (
+        "sequence", "seq", "step id",
+        *(f"{noun} {word}" for noun in ("operation", "op") for word in ("order", "sequence", "seq")),
+        *(f"{noun} {word}" for noun in ("operation", "op", "step", "sequence", "seq") for word in _NUMBERED),
+    ),
+}  # fmt: skip
+_STEP = r"(?i)^\s*(?:(?:op|operation|step|seq)[ ._#-]*([0-9]+)|([0-9]+)(?:st|nd|rd|th))\s*$"  # OP10, or 2nd
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _WHOLE = re.compile(r"[0-9]{1,9}")
 
@@ -35,19 +42,23 @@ def read(
     """The shop in a file, in a pandas or Polars frame, or in lists as `Shop` takes them.
 
     A table has the columns job, machine and duration; `columns={"job": "order"}` gives other names. A job's rows are
-    in the order of its operations, unless a column `operation` numbers them.
+    in the order of its operations, unless a column `operation` or `step` numbers them.
     """
-    wanted = Wanted(("job", "machine", "duration"), ("operation",), ("duration",), _ALIASES, columns or {})
+    wanted = Wanted(
+        ("job", "machine", "duration"), ("operation", "step"), ("duration",), _ALIASES, columns or {}
+    )
     if not isinstance(source, str | os.PathLike):
         if not hasattr(source, "collect_schema") and not hasattr(source, "iloc"):
-            return source if isinstance(source, Shop) else Shop(source)
+            return source if isinstance(source, Shop) else _heeding_twins(Shop(source), "The shop")
     elif extension(source) not in (".xlsx", ".parquet"):
-        lines = _lines(source, encoding)
+        lines = _uncelled(_lines(source, encoding))
         if not _is_table(source, lines, wanted):
             return _from_lines(source, lines)
     from farsighted.formats.tables import read_table
 
-    return _from_table(read_table(source, wanted, sheet=sheet, decimal=decimal, encoding=encoding))
+    table = read_table(source, wanted, sheet=sheet, decimal=decimal, encoding=encoding)
+    orders = [role for role in wanted.optional if role in wanted.named] or wanted.optional
+    return _heeding_twins(_from_table(table, orders), table.name)
 
 
 def _lines(path: PathLike, encoding: str | None) -> list[str]:
@@ -57,6 +68,15 @@ def _lines(path: PathLike, encoding: str | None) -> list[str]:
         if len(data) > _MAX_BYTES:
             raise ModelError(f"{path} has over {_MAX_BYTES >> 20} MB of text, which is the limit for a shop.")
     return data.decode().split("\n")
+
+
+def _uncelled(lines: list[str]) -> list[str]:
+    """The standard format, if a spreadsheet saved it with commas or semicolons. An empty cell stays an item."""
+    _, words = next(_rows(lines), (0, []))
+    if not (found := re.fullmatch(r"[0-9]+([,;])[0-9]+\1*", "".join(words))):
+        return lines
+    rows = (line.strip().rstrip(found[1]) for line in lines)
+    return [row and " ".join(cell.strip() or "(empty)" for cell in row.split(found[1])) for row in rows]
 
 
 def _is_table(path: PathLike, lines: list[str], wanted: Wanted) -> bool:
@@ -83,9 +103,10 @@ def _header(path: PathLike, rows: Iterator[tuple[int, list[str]]]) -> tuple[int,
         raise ModelError(f"{path} is empty.")
     number, words = next((row for row in chain([top], rows) if _NUMBER.fullmatch(row[1][0])), top)
     if len(words) != 2 or not all(_WHOLE.fullmatch(word) and int(word) for word in words):
+        number, words = top if len(words) > 3 else (number, words)  # a longer line is a job, below the fault
         raise ModelError(
-            f"{path}, line {top[0]}: expected the numbers of jobs and machines, such as '6 6', or a table's header, "
-            f"such as 'job,machine,duration'; not {' '.join(top[1])!r:.60}."
+            f"{path}, line {number}: expected the numbers of jobs and machines, such as '6 6', or a table's header, "
+            f"such as 'job,machine,duration'; not {' '.join(words)!r:.60}."
         )
     return number, int(words[0]), int(words[1])
 
@@ -140,7 +161,7 @@ def _no_machine(where: str, machine: str, machines: int) -> ModelError:
     )
 
 
-def _from_table(table: Any) -> Shop:
+def _from_table(table: Any, orders: Sequence[str]) -> Shop:
     check_size(len(table), where=table.name)
     for role in ("job", "machine", "duration"):
         table.require(role)
@@ -148,31 +169,56 @@ def _from_table(table: Any) -> Shop:
     if (wrong := ~((durations >= 0) & (durations <= MAX_TOTAL))).any():
         raise table.fault("duration", wrong, f"but a duration must be from 0 to {MAX_TOTAL:.0e}.")
     (names, (job,)), (labels, (machine,)) = table.labels("job"), table.labels("machine")
-    _warn_of_twins(table.name, "job", names)
-    _warn_of_twins(table.name, "machine", labels)
     jobs: dict[Any, list[tuple[Any, float]]] = {names[i]: [] for i in dict.fromkeys(job.tolist())}
-    for row in _in_order(table, job).tolist():
+    for row in _in_order(table, job, orders).tolist():
         jobs[names[job[row]]].append((labels[machine[row]], durations[row]))
     return Shop(jobs)
 
 
-def _warn_of_twins(where: str, noun: str, labels: Any) -> None:
-    """'Saw' and 'saw' would be two machines, and so work at the same time."""
-    seen: dict[str, str] = {}
-    for label in (label for label in labels if isinstance(label, str)):
-        key = " ".join(unicodedata.normalize("NFKC", label).casefold().rstrip(".").split())
-        if seen.setdefault(key, label) != label:
-            said = f"{where}: {seen[key]!r:.60} and {label!r:.60} look alike, but are taken as two {noun}s."
-            return warnings.warn(said, stacklevel=4)
+def _heeding_twins(shop: Shop, where: str) -> Shop:
+    """'Saw' and 'saw', or '1' and '01', would be two machines, and so work at the same time."""
+    for noun, labels in (("job", shop.jobs), ("machine", shop.machines)):
+        seen: dict[str, Any] = {}
+        for label in labels:
+            key = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().rstrip(".").split())
+            key = re.sub(r"^0*([0-9]+)(\.0+)?$", r"\1", key)
+            if seen.setdefault(key, label) != label:
+                said = (
+                    f"{where}: {seen[key]!r:.60} and {label!r:.60} look alike, but are taken as two {noun}s."
+                )
+                warnings.warn(said, stacklevel=3)
+                break
+    return shop
 
 
-def _in_order(table: Any, job: Any) -> Any:
-    """The rows by their operations' numbers. A column of names, such as 'drill', says nothing of the order."""
-    if "operation" not in table or not table.column("operation").cast(float, strict=False).count():
-        return np.arange(len(table))
-    table.require("operation")
-    steps = table.numbers("operation")
-    order = np.lexsort((steps, job))
-    for i in np.flatnonzero((job[order[1:]] == job[order[:-1]]) & ~(np.diff(steps[order]) > 0))[:1]:
-        raise ModelError(f"{table.place(order[i : i + 2])}: two operations of one job have the same number.")
-    return order
+def _in_order(table: Any, job: Any, roles: Sequence[str]) -> Any:
+    """The rows by their operations' numbers, which must agree if two columns hold them."""
+    orders = []
+    for steps in (steps for role in roles if (steps := _steps(table, role)) is not None):
+        orders.append(order := np.lexsort((steps, job)))
+        for i in np.flatnonzero((job[order[1:]] == job[order[:-1]]) & ~(np.diff(steps[order]) > 0))[:1]:
+            raise ModelError(
+                f"{table.place(order[i : i + 2])}: two operations of one job have the same number."
+            )
+        for i in np.flatnonzero(order != orders[0])[:1]:
+            one, two = (table.headings[role] for role in roles)
+            raise ModelError(
+                f"{table.place([orders[0][i], order[i]])}: the columns {one!r} and {two!r} give different orders. "
+                f"Say which counts, as in columns={{'step': {two!r}}}."
+            )
+    return orders[0] if orders else np.arange(len(table))
+
+
+def _steps(table: Any, role: str) -> Any:
+    """None for a column of names, such as 'drill', which says nothing of the order."""
+    if role not in table:
+        return None
+    texts = table.column(role).cast(str)
+    coded = texts.str.extract(_STEP, 1).fill_null(texts.str.extract(_STEP, 2)).cast(float)
+    plain = texts.str.strip_chars().str.replace(",", ".").cast(float, strict=False)
+    if not coded.count() and not plain.count():
+        return None
+    table.require(role)
+    if coded.count() and (odd := (steps := coded.fill_null(plain)).is_null()).any():
+        raise table.fault(role, odd, "which is not numbered as others there are.")
+    return steps.to_numpy() if coded.count() else table.numbers(role)
