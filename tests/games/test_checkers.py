@@ -1,6 +1,8 @@
+import copy
 import math
 import pickle
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -184,3 +186,26 @@ def test_a_function_may_play_but_not_cheat():
         checkers.match("random", lambda board: "1-32", 2)
     with pytest.raises(fs.ModelError, match="depth must be"):
         Player().move(START, 0)
+
+
+def test_threads_may_share_a_board():
+    player, board = Player.load(), Board()
+    with ThreadPoolExecutor(4) as pool:
+        values = set(pool.map(lambda _: player.value(board, 9), range(24)))
+    assert values == {player.value(START, 9)}
+
+
+def test_moves_tried_on_a_copy_or_by_a_side_leave_the_game_alone():
+    def trying(board):
+        board.play(move := board.moves()[0])
+        return move
+
+    trying(copy.copy(board := Board()))
+    assert (board.position, board.moves()) == (START, Board().moves())
+    one, two = (checkers.match(side, "random", 4, seed=0) for side in (trying, lambda b: b.moves()[0]))
+    assert one.results.tolist() == two.results.tolist()
+
+
+def test_another_games_player_is_refused():
+    with pytest.raises(fs.ModelError, match=r"a Player of this game.* not <Player: poker"):
+        checkers.match(fs.games.poker.Player(), "random", 2)

@@ -237,3 +237,16 @@ def test_a_mistyped_move_asks_again(capsys, monkeypatch):
     before, after = out.split("The computer shows")
     assert "after 1 hand." in after and "Hand 2: you act second" in after
     assert not any(card in before for card in after.split()[:5])
+
+
+def test_a_copy_of_a_deal_goes_its_own_way():
+    copy.copy(deal := Deal(0)).act("bet")
+    deal.act("check")
+    assert deal.situation.actions == ("check", "bet")
+
+
+def test_text_is_not_taken_for_a_switch_nor_another_games_player_for_a_side():
+    with pytest.raises(fs.ModelError, match="watchful must be True or False"):
+        Player(watchful="false")
+    with pytest.raises(fs.ModelError, match="a Player of this game"):
+        poker.match(fs.games.checkers.Player(), "tight", 2)

@@ -154,3 +154,25 @@ def test_a_game_with_many_inputs_learns_and_resumes(tmp_path):
     assert any(whole.weights.values())
     with pytest.raises(fs.ModelError, match="learned gomoku"):
         spiel.match(Player("hex"), whole)
+
+
+def test_a_bishops_move_is_never_taken_for_a_pawns():
+    board = Board("chess", "4k3/8/8/8/8/2p5/1P6/4K3 w - - 0 1")
+    with pytest.raises(fs.ModelError, match="not a legal move"):
+        board.play("Bxc3")
+    for typed in ("B4", "bxc3", "B2C3"):
+        copy.copy(board).play(typed)
+    assert board.state.history() == []
+
+
+def test_an_en_passant_square_must_have_been_passed():
+    assert "dxe6" in Board("chess", "4k3/8/8/3Pp3/8/8/8/4K3 w - e6 0 1").moves()
+    assert "dxe3" in Board("chess", "4k3/8/8/8/3pP3/8/8/4K3 b - e3 0 1").moves()
+    with pytest.raises(fs.ModelError, match="en passant square, e6"):
+        Board("chess", "4k3/8/8/3P4/8/8/8/4K3 w - e6 0 1")
+
+
+@pytest.mark.parametrize("game", ["connect_four(rows=0)", "hex(board_size=0)"])
+def test_a_board_with_no_squares_is_refused(game):
+    with pytest.raises(fs.ModelError, match="must be at least 1"):
+        Board(game)

@@ -1,5 +1,6 @@
 """Samuel's method: a linear evaluation learns, in self-play, to foretell what its own search will find."""
 
+import copy
 import random
 import time
 from collections.abc import Callable, Sequence
@@ -11,7 +12,7 @@ from farsighted._core.checks import check_number, check_whole
 from farsighted._core.errors import ModelError
 from farsighted.games.alphabeta import MAX_DEPTH
 from farsighted.games.matches import Match, played
-from farsighted.games.player import Trained
+from farsighted.games.player import Trained, check_function
 from farsighted.represent.batches import lambda_returns
 
 _SLICE = 0.05  # seconds
@@ -188,6 +189,5 @@ def _mover(side: Any, depth: int, chance: random.Random) -> Callable[[Sitting], 
         return lambda game: game._search(side._weights, depth, chance)[0] if game._count() > 1 else 0
     if isinstance(side, str) and side == "random":
         return lambda game: chance.randrange(game._count())
-    if not callable(side):
-        raise ModelError(f"A side must be a Player, 'material', 'random' or a function, not {side!r:.60}.")
-    return lambda game: game._find(side(game))
+    check_function(side, "'material', 'random'")
+    return lambda game: game._find(side(copy.copy(game)))  # so that it may try moves on its board

@@ -10,6 +10,7 @@ from farsighted.games.backgammon import positions
 from farsighted.games.backgammon.player import MAX_LOOKAHEAD, Player
 from farsighted.games.backgammon.positions import Board
 from farsighted.games.matches import Match, played
+from farsighted.games.player import check_function
 
 _LONGEST = 100_000  # turns
 
@@ -63,6 +64,5 @@ def _mover(side: Any, lookahead: int, chance: random.Random) -> Callable[[Board,
         return lambda board, one, two: side.choose(board, one, two, lookahead)
     if isinstance(side, str) and side == "random":
         return lambda *situation: positions.after(chance.choice(positions.legal_rows(*situation)))
-    if not callable(side):
-        raise ModelError(f"A side must be a Player, 'random' or a function, not {side!r:.60}.")
+    check_function(side, "'random'")
     return asked

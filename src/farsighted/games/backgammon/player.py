@@ -14,7 +14,7 @@ from farsighted._core.threads import spread, thread_count
 from farsighted.games.backgammon import engine, positions, rules
 from farsighted.games.backgammon.engine import OUTCOMES, ROLLS, Engine
 from farsighted.games.backgammon.positions import Board
-from farsighted.games.player import Trained
+from farsighted.games.player import Trained, checked_switch
 from farsighted.represent.batches import Descent
 from farsighted.represent.network import ACTIVATIONS
 
@@ -77,7 +77,7 @@ class Player(Trained):
             raise ModelError(
                 f"activation must be one of {', '.join(ACTIVATIONS)}, not {self.activation!r:.40}."
             )
-        self.features = bool(self.features)
+        self.features = checked_switch("features", self.features)
         self.trace_decay = check_number("trace_decay", self.trace_decay, 0, 1)
         self.step_size = check_number("step_size", self.step_size, 0, 1)
         self.seed = None if self.seed is None else check_whole("seed", self.seed)

@@ -1,5 +1,6 @@
 """A game of checkers in progress."""
 
+import copy
 import math
 import random
 from typing import Any
@@ -33,6 +34,9 @@ class Board(Sitting):
         spare = np.zeros(PLIES, np.int64), np.zeros(MAX_MOVES, np.int64), np.zeros(2 * features.COUNT)
         self._tree, self._line = Tree(boards, moves, *spare), Line.of(np.zeros)
         self._push(-1)
+
+    def __copy__(self) -> "Board":
+        return copy.deepcopy(self)
 
     @property
     def position(self) -> str:

@@ -1,5 +1,6 @@
 """The checkers player, and matches between players."""
 
+import copy
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -63,7 +64,8 @@ class Player(Searcher):
 
 
 def _board(position: str | Board) -> Board:
-    return position if isinstance(position, Board) else Board(position)
+    """A search writes in its board, so it gets one that no other thread has."""
+    return copy.copy(position) if isinstance(position, Board) else Board(position)
 
 
 def match(

@@ -10,6 +10,7 @@ from farsighted._core.checks import check_whole
 from farsighted._core.errors import ModelError
 from farsighted._core.stream import seeded
 from farsighted.games.matches import MAX_GAMES, Match, played
+from farsighted.games.player import check_function
 from farsighted.games.poker import engine
 from farsighted.games.poker.cards import HIGH, PAIR
 from farsighted.games.poker.rules import CLOSING, FOLD, OPENING, RAISE
@@ -70,10 +71,8 @@ def _seed(seed: int | None) -> int | None:
 
 
 def _side(side: Any) -> Any:
-    if not (isinstance(side, str) or callable(side)):
-        raise ModelError(
-            f"A side must be a Player, a scripted player's name or a function, not {side!r:.60}."
-        )
+    if not isinstance(side, str | Strategy):
+        check_function(side, "a scripted player's name")
     return Scripted(side) if isinstance(side, str) else side
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from farsighted._core.checks import check_number, check_whole
 from farsighted._core.errors import ModelError, suggest
 from farsighted._core.stream import seeded
-from farsighted.games.player import Trained
+from farsighted.games.player import Trained, checked_switch
 from farsighted.games.poker import engine
 from farsighted.games.poker.engine import Mind
 from farsighted.games.poker.inputs import INPUTS
@@ -64,7 +64,7 @@ class Player(Strategy, Trained):
         sizes = self.hidden if isinstance(self.hidden, tuple | list) else [self.hidden]
         check_whole("the number of hidden layers", len(sizes), 1, 4)
         self.hidden = self._sizes = tuple(check_whole("hidden", size, 1, 512) for size in sizes)
-        self.opponent, self.watchful = name, bool(self.watchful)
+        self.opponent, self.watchful = name, checked_switch("watchful", self.watchful)
         self.temperature = check_number("temperature", self.temperature, 0, 100)
         self.step_size = check_number("step_size", self.step_size, 0, 1)
         self.seed = None if self.seed is None else check_whole("seed", self.seed)

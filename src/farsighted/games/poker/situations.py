@@ -1,5 +1,6 @@
 """One game in words: what a player knows, and the dealer who knows the rest."""
 
+import copy
 import random
 import re
 from collections.abc import Iterable
@@ -101,6 +102,9 @@ class Deal:
             raise ModelError(f"deck must have {rules.DEALT} cards, not {len(self._deck)}.")
         self._hands, self._table = [rules.dealt(self._deck, seat) for seat in range(2)], table_after(())
         self.history: tuple[str, ...] = ()
+
+    def __copy__(self) -> "Deal":
+        return copy.deepcopy(self)
 
     @property
     def over(self) -> bool:

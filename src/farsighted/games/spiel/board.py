@@ -1,5 +1,6 @@
 """A game of OpenSpiel in progress, and its tree for the search."""
 
+import copy
 import math
 import random
 import re
@@ -75,6 +76,11 @@ class Board(Sitting):
             self.state = state.clone()
         self._settle(0)
 
+    def __copy__(self) -> "Board":
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), state=self.state.clone(), _chance=copy.copy(self._chance))
+        return other
+
     def moves(self) -> list[str]:
         return [self._view.spellings(self.state, action)[0] for action in self._actions]
 
@@ -92,7 +98,8 @@ class Board(Sitting):
         names = [{*map(_plain, self._view.spellings(self.state, action))} - {""} for action in self._actions]
         # Case matters only where it must: bxc3 is not Bxc3.
         fitting = [i for i, ways in enumerate(names) if typed in ways]
-        fitting = fitting or [i for i, ways in enumerate(names) if typed.lower() in map(str.lower, ways)]
+        if not fitting and not self._view.cased(typed):
+            fitting = [i for i, ways in enumerate(names) if typed.lower() in map(str.lower, ways)]
         moves = self.moves()
         if len({moves[i] for i in fitting}) == 1:
             return fitting[0]

@@ -90,6 +90,9 @@ class Chess(View):
         short = bare.replace("x", "").replace("=", "").replace("O", "0")
         return [name, bare, short, long, f"{long[:2]}-{long[2:]}"]
 
+    def cased(self, typed: str) -> bool:
+        return bool(re.match("Bx?[a-h]", typed))  # a bishop, and not the pawn on the b file
+
     def state_of(self, position: str | None) -> Any:
         if position is None:
             return self.game.new_initial_state()
@@ -105,6 +108,11 @@ class Chess(View):
             raise wrong("each side needs one king")
         if "p" in (squares[:8] + squares[-8:]).lower():
             raise wrong("a pawn stands on the first or last rank")
+        mover, _, passed = text.split()[1:4]
+        if passed != "-":  # OpenSpiel fails on a wrong one only when the capture is tried
+            file = squares["abcdefgh".index(passed[0]) :: 8]
+            if mover + passed[1] + (file[1:4] if mover == "w" else file[4:7]) not in ("w6..p", "b3P.."):
+                raise wrong(f"no pawn has just passed its en passant square, {passed}")
         try:
             state = self.game.new_initial_state(text)
         except (RuntimeError, ValueError, LookupError):

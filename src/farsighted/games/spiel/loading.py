@@ -2,9 +2,13 @@
 
 import functools
 import importlib
+import re
 from typing import Any
 
 from farsighted._core.errors import Error, ModelError, suggest
+
+# OpenSpiel takes a board with no squares, and may then crash the process.
+_EMPTY = re.compile(r"\b((?:num_)?(?:rows|columns|cols)|board_size|m|n)=-?0+\s*[,)]")
 
 
 def library(name: str = "pyspiel") -> Any:
@@ -27,6 +31,8 @@ def _loaded(short: str, settings: str) -> Any:
     kinds = {kind.short_name: kind for kind in pyspiel.registered_games()}
     if short not in kinds:
         raise ModelError(f"OpenSpiel has no game {short!r:.60}.{suggest(short, kinds)}")
+    if empty := _EMPTY.search(settings):
+        raise ModelError(f"OpenSpiel cannot load {short + settings!r:.100}: {empty[1]} must be at least 1.")
     try:
         game = pyspiel.load_game(short + settings)
         game.new_initial_state()

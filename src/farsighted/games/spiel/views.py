@@ -72,6 +72,10 @@ class View:
         inside = name.partition("(")[2].rstrip(")")  # x(1,2)
         return [name, inside, name[1:] if name[:1] in "xo" and name[1:].isdigit() else ""]  # x3
 
+    def cased(self, typed: str) -> bool:
+        """Whether this would be another move in small letters."""
+        return False
+
     def state_of(self, position: str | None) -> Any:
         if position is not None:
             raise ModelError("Only chess reads a position from text. Give a Board, or a state of OpenSpiel.")
