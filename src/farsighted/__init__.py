@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from farsighted.formats.toolboxes import from_mdptoolbox as from_mdptoolbox
     from farsighted.formats.toolboxes import from_quantecon as from_quantecon
     from farsighted.formats.transitions import from_table as from_table
+    from farsighted.model.large import LargeMDP as LargeMDP
     from farsighted.model.mdp import MDP as MDP
     from farsighted.model.policy import Policy as Policy
     from farsighted.problem.delay import Delay as Delay
@@ -116,6 +117,7 @@ _HOMES = {
     "write_report": "report.page",
     "schedule": "verbs.schedule",
     "Schedule": "verbs.schedule",
+    "LargeMDP": "model.large",
 }
 _PACKAGES = ["agents", "domains", "games", "operations", "planners"]
 __all__ = [*_PACKAGES, *_HOMES]

@@ -155,47 +155,6 @@ def test_closing_cancels_what_waits_and_stops_what_runs():
     assert len(began) <= 2
 
 
-@pytest.fixture
-def cluster(tmp_path):
-    """A scheduler in this process, and two worker processes that cannot import the tests' problems."""
-    distributed = pytest.importorskip("distributed")
-    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with distributed.LocalCluster(
-        n_workers=0, scheduler_port=0, protocol="tcp://", scheduler_kwargs={"dashboard": False}, **local
-    ) as scheduler:
-        (folder := tmp_path / "workers").mkdir()
-        words = [
-            sys.executable,
-            "-m",
-            "distributed.cli.dask_worker",
-            scheduler.scheduler_address,
-            "--no-nanny",
-        ]
-        words += [
-            "--host",
-            "127.0.0.1",
-            "--no-dashboard",
-            "--dashboard-address",
-            "127.0.0.1:0",
-            "--nthreads",
-            "1",
-        ]
-        settings = {
-            "cwd": folder,
-            "env": os.environ | {"FARSIGHTED_THREADS": "1"},
-            "stderr": subprocess.DEVNULL,
-        }
-        workers = [subprocess.Popen([*words, "--local-directory", folder], **settings) for _ in range(2)]
-        try:
-            with distributed.Client(scheduler, set_as_default=False) as client:
-                client.wait_for_workers(2, timeout=60)
-                yield client, workers
-        finally:
-            for worker in workers:
-                worker.kill()
-                worker.wait()
-
-
 def test_a_cluster_gives_the_same_even_if_a_worker_is_killed(cluster, tmp_path, capsys):
     (client, workers), shop, busy = cluster, cell()["Shop"](), []
     victim = next(address for address, pid in client.run(os.getpid).items() if pid == workers[0].pid)

@@ -41,13 +41,13 @@ def in_process(executor: Any) -> bool:
 
 
 def check_executor(executor: Any) -> None:
-    if not (executor is None or isinstance(executor, Executor) or _is_dask(executor)):
+    if not (executor is None or isinstance(executor, Executor) or is_dask(executor)):
         raise ModelError(
             f"executor must be a concurrent.futures executor or a Dask Client, not {executor!r:.100}."
         )
 
 
-def _is_dask(executor: Any) -> bool:
+def is_dask(executor: Any) -> bool:
     distributed = sys.modules.get("distributed")  # whoever holds a client has imported it
     return distributed is not None and isinstance(executor, distributed.Client)
 
@@ -93,7 +93,7 @@ def _elsewhere(function: Any, shared: Any, tasks: list[Any], executor: Any) -> G
             f"The problem or its settings cannot be sent to another process: {error}. "
             "Leave out the executor to use threads."
         ) from error
-    study, dask, futures = _here.name + uuid.uuid4().hex, _is_dask(executor), {}
+    study, dask, futures = _here.name + uuid.uuid4().hex, is_dask(executor), {}
     _here.originals[study] = (function, shared), known
     try:
         with _executor_errors():

@@ -25,6 +25,8 @@ class Progress(NamedTuple):
     sweeps: int  # passes over the whole model
     residual: float  # the latest Bellman residual, or NaN where there is none
     target: float  # the residual at which a proof will be tried
+    bounds: tuple[float, float] = (-math.inf, math.inf)  # at the start, where a solver has them as it goes
+    seconds_left: float = math.nan  # a guess
 
 
 class Stopped(Exception):
@@ -41,6 +43,7 @@ class Watch:
         self._deadline = math.inf if seconds is None else self._began + seconds
         self._progress = progress
         self._residual = self._target = math.nan
+        self._bounds, self._end = (-math.inf, math.inf), math.nan
         self.flag = np.zeros(1, np.bool_)  # `stopped`, where a running kernel can see it
         self.interrupted = False
         self.sweeps = 0
@@ -56,6 +59,13 @@ class Watch:
     @property
     def seconds_left(self) -> float:
         return max(self._deadline - time.perf_counter(), 0.0)
+
+    @property
+    def reports(self) -> bool:
+        return self._progress is not None
+
+    def expect(self, bounds: tuple[float, float], seconds_left: float) -> None:
+        self._bounds, self._end = bounds, time.perf_counter() + seconds_left
 
     def halt_if_stopped(self) -> None:
         if self.tick():
@@ -74,7 +84,8 @@ class Watch:
             self.flag[0] = True
         if self._progress and now - self._reported >= _REPORT_EVERY:
             self._reported = now
-            self._progress(Progress(now - self._began, self.sweeps, self._residual, self._target))
+            outlook = self._bounds, max(self._end - now, 0.0)
+            self._progress(Progress(now - self._began, self.sweeps, self._residual, self._target, *outlook))
         return self.stopped
 
     def interrupt(self) -> None:

@@ -12,13 +12,13 @@ from typing import Any
 import typer
 
 from farsighted._core.errors import Error
-from farsighted.cli.options import Aim, Budget, Effort, Source, Trials
+from farsighted.cli.options import Aim, Budget, Effort, Machine, Source, Trials
 from farsighted.report.plain import printable
 
 DONE, NOT_CONVERGED, BAD_INPUT = 0, 1, 2
 INTERRUPTED, CLOSED_PIPE = 130, 141  # what a shell reports for SIGINT and SIGPIPE
 
-_GROUPS = (Source, Aim, Effort, Trials, Budget)
+_GROUPS = (Source, Aim, Effort, Trials, Budget, Machine)
 _KEYWORD = r"""(?<!\w)(?:'[^']*'|"[^"]*"|[A-Z]\w*\([^()]*\)|({})=(True|(?=\.\.\.|[\w'-]))?)"""
 _VERB = re.compile(r"\bfs\.(learn|evaluate)\b(?![(.]\w)")
 _ONE_COLUMN = re.compile(r"--columns\{'(\w+)': ('[^']*'|\.\.\.)\}")

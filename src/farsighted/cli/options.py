@@ -33,7 +33,7 @@ _VALUES = "table, boxes, tiles, linear or network; or with settings, such as 'ti
 _FEATURES = "A function from the state to the numbers that a representation sees."
 _SETTING = "A setting, such as step_size=0.1 or 'epsilon=linear(1, 0.05, 10000)'. Repeatable."
 _PREDICTED = "The policy whose values to predict, as for evaluate; uniform by default."
-_METHODS = "auto (the default), value_iteration, policy_iteration or linear_program."
+_METHODS = "auto (the default), value_iteration, policy_iteration, linear_program or matrix_free."
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,9 @@ class Source:
     sheet: Annotated[str | None, _file("--sheet", "NAME", "Which sheet of a workbook to read.")] = None
     decimal: Annotated[str | None, _file("--decimal", "MARK", "A table's decimal mark.")] = None
     encoding: Annotated[str | None, _file("--encoding", "NAME", "Such as cp1252, if not UTF-8.")] = None
+    mmap: Annotated[bool | None, _file("--mmap", None, "Leave an .fsz model's transitions in the file.")] = (
+        None
+    )
 
 
 @dataclass(frozen=True)
@@ -182,6 +185,19 @@ class RunOutput(Output):
     gap: Annotated[
         bool, _output("--gap/--no-gap", None, "Find the exact gap (the default), which lists every state.")
     ] = True
+
+
+@dataclass(frozen=True)
+class Machine:
+    """What a solve may use. None leaves the verb's default."""
+
+    memory: Annotated[
+        str | None, _budget("--memory", "SIZE", "Such as 4GB; by default, most of what is free.")
+    ] = None
+    device: Annotated[str | None, _budget("--device", "cpu|cuda", "Where the backups run.")] = None
+    checkpoint: Annotated[
+        Path | None, _budget("--checkpoint", "FILE", "Keep the work in this file, and resume from it.")
+    ] = None
 
 
 @dataclass(frozen=True)

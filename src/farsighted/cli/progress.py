@@ -27,7 +27,11 @@ def _line(progress: Progress | int | str) -> str:
     if isinstance(progress, int):
         return f"Exploring: {progress:,} states found"
     parts = [f"{progress.seconds:.1f} s", f"sweep {progress.sweeps:,}"]
-    if math.isfinite(progress.residual):
+    if math.isfinite(progress.seconds_left):
+        parts.append(f"about {progress.seconds_left:,.0f} s left")
+    if math.isfinite(progress.bounds[1] - progress.bounds[0]):
+        parts.append("between {:.8g} and {:.8g}".format(*progress.bounds))
+    elif math.isfinite(progress.residual):
         parts.append(f"residual {progress.residual:.1e}")
         if math.isfinite(progress.target):
             parts.append(f"aiming for {progress.target:.1e}")

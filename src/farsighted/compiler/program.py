@@ -84,7 +84,7 @@ class Program:
             compile(self.source, "", "exec")
         except (SyntaxError, RecursionError):
             raise Unsupported("loops or branches that nest too deeply") from None
-        self._image = self.data.image()
+        self.image = self.data.image()
 
     def _settle(self, states: list[Any], actions: list[Any], first_labels: Iterable[Any]) -> Translator:
         """Translate until a pass learns nothing new."""
@@ -129,17 +129,7 @@ class Program:
 
     def memory(self) -> Any:
         """A fresh copy, for one thread."""
-        size, path = len(self._image), service.MAX_LEVELS * service.LEVEL
-        words = np.zeros(size + path + _TABLES + _ARENA, np.int64)
-        words[:size] = self._image
-        words[frame.SERVICE], words[frame.PATH], words[frame.TABLES] = (
-            callback(self._serve),
-            size,
-            size + path,
-        )
-        words[frame.TABLES_END] = words[frame.BASE] = size + path + _TABLES
-        words[frame.END] = len(words)
-        return words
+        return memory_for(self.image, self._serve)
 
     def state_words(self, state: Any) -> list[int]:
         if self.tagged and is_label(state):
@@ -247,6 +237,16 @@ class Program:
         t.store(timing, Record(tuple, (FLOAT, FLOAT)), str(frame.WAIT))
         if duration:
             t.code.add(f"I[{frame.TIMED}] = 1")
+
+
+def memory_for(image: Any, serve: Callable[..., int]) -> Any:
+    size, path = len(image), service.MAX_LEVELS * service.LEVEL
+    words = np.zeros(size + path + _TABLES + _ARENA, np.int64)
+    words[:size] = image
+    words[frame.SERVICE], words[frame.PATH], words[frame.TABLES] = callback(serve), size, size + path
+    words[frame.TABLES_END] = words[frame.BASE] = size + path + _TABLES
+    words[frame.END] = len(words)
+    return words
 
 
 def _checked(kind: Kind, noun: str) -> Kind:

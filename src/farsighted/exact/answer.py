@@ -43,6 +43,16 @@ class Answer:
     converged: bool = False
     method: str = "policy_iteration"
 
+    def finished(self, n_states: int, request: Request) -> "Answer":
+        """Less any state that was added to the model, and judged against the request."""
+        for name in ("values", "lower", "upper", "choice"):
+            setattr(self, name, getattr(self, name)[..., :n_states])
+        self.converged = self.converged or self.excess(request) <= 1
+        if not self.converged:
+            np.nan_to_num(self.values, copy=False, posinf=np.inf, neginf=-np.inf)
+        np.clip(self.values, self.lower, self.upper, out=self.values)
+        return self
+
     def excess(self, request: Request) -> float:
         """How many times too wide the widest bounds are; at most 1 if all are close enough."""
         worst = 0.0

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from farsighted._core.arrays import EPSILON, Floats, Indices, unsigned
+from farsighted._core.arrays import EPSILON, Floats, Indices, Mask, unsigned
 from farsighted._core.jit import inlined, kernel
 from farsighted._core.threads import spread
 from farsighted.model.rows import Rows
@@ -35,21 +35,43 @@ def residuals(rows: Rows, discount: float, v: Floats, choice: Indices, w: Floats
     """With no `w` the drift is taken as 1, which gives bounds on the Bellman residuals themselves."""
     below, above = np.empty(len(v)), np.empty(len(v))
     direction = np.empty(0) if w is None else w
-    found = spread(_ratios, rows.cuts(), rows, discount, _doubt(discount), v, direction, choice, below, above)
+    found = spread(
+        _ratios, rows.cuts(), rows, discount, doubt_of(discount), v, direction, choice, below, above
+    )
     return Residuals(below, above, min(found))
 
 
 def along_constant(rows: Rows, discount: float, v: Floats, choice: Indices) -> tuple[Floats, Floats]:
     """Bounds for a discount below 1. A terminal state counts as one that stays put for nothing."""
     below, above, _ = residuals(rows, discount, v, choice)
+    return from_residuals(rows.terminal, discount, v, float(below.min()), float(above.max()), (below, above))
+
+
+def from_residuals(
+    ends: Mask,
+    discount: float,
+    v: Floats,
+    least: float,
+    most: float,
+    out: tuple[Floats, Floats] | None = None,
+) -> tuple[Floats, Floats]:
+    """The same bounds, if no advantage is above `most`, and none of the policy's below `least`."""
+    lower, upper = out or (np.empty(len(v)), np.empty(len(v)))
     drifts = (
-        (1 - discount) * (1 - 2 * EPSILON) - _doubt(discount),
-        (1 - discount) * (1 + 2 * EPSILON) + _doubt(discount),
+        (1 - discount) * (1 - 2 * EPSILON) - doubt_of(discount),
+        (1 - discount) * (1 + 2 * EPSILON) + doubt_of(discount),
     )
-    if drifts[0] <= 0:
-        return _moved(rows, v, -math.inf, 1.0, below, -1), _moved(rows, v, math.inf, 1.0, above, 1)
-    low, high = min(float(below.min()) / d for d in drifts), max(float(above.max()) / d for d in drifts)
-    return _moved(rows, v, low, 1.0, below, -1), _moved(rows, v, high, 1.0, above, 1)
+    low, high = -math.inf, math.inf
+    if drifts[0] > 0:
+        low, high = min(least / d for d in drifts), max(most / d for d in drifts)
+    return _moved(ends, v, low, 1.0, lower, -1), _moved(ends, v, high, 1.0, upper, 1)
+
+
+def error_after(error: float, discount: float, slack: float, v: Floats) -> float:
+    """How far `v` may be from the truth, if it is values within `error` of it plus their best advantages."""
+    return ((discount + doubt_of(discount)) * error + slack + EPSILON * float(np.abs(v).max())) * (
+        1 + 4 * EPSILON
+    )
 
 
 def along(rows: Rows, discount: float, v: Floats, choice: Indices, w: Floats) -> tuple[Floats, Floats]:
@@ -59,15 +81,15 @@ def along(rows: Rows, discount: float, v: Floats, choice: Indices, w: Floats) ->
     """
     below, above, limit = residuals(rows, discount, v, choice, w)
     low, high = min(float(below.min()), 0.0), max(float(above.max()), 0.0)
-    return _moved(rows, v, low, w, below, -1), _moved(
-        rows, v, high if high <= limit else math.inf, w, above, 1
+    return _moved(rows.terminal, v, low, w, below, -1), _moved(
+        rows.terminal, v, high if high <= limit else math.inf, w, above, 1
     )
 
 
 def reshaped(rows: Rows, discount: float, v: Floats) -> Rows:
     """The model whose rewards are the advantages: its values are less by `v`, and its gains the same."""
     reward, error = np.zeros(len(rows.reward)), np.zeros(len(rows.reward))
-    spread(_advantages, rows.cuts(), rows, discount, _doubt(discount), v, reward, error)
+    spread(_advantages, rows.cuts(), rows, discount, doubt_of(discount), v, reward, error)
     return rows.but(reward=reward, reward_error=error)
 
 
@@ -82,22 +104,22 @@ def step_back(rows: Rows, discount: float, later: Floats, now: Floats, choice: I
 
     The row with the best lower bound goes in `choice`, unless that is `fixed`.
     """
-    spread(_step_back, rows.cuts(), rows, discount, _doubt(discount), later, now, choice, fixed)
+    spread(_step_back, rows.cuts(), rows, discount, doubt_of(discount), later, now, choice, fixed)
 
 
 @functools.lru_cache(8)
-def _doubt(discount: float) -> float:
+def doubt_of(discount: float) -> float:
     """How far the float is from the decimal that the user wrote. The bounds hold for both."""
     return 2 * float(abs(Fraction(repr(discount)) - Fraction(discount)))
 
 
-def _moved(rows: Rows, v: Floats, c: float, w: Any, out: Floats, side: int) -> Floats:
+def _moved(ends: Mask, v: Floats, c: float, w: Any, out: Floats, side: int) -> Floats:
     """v + c * w, rounded outward."""
     if math.isfinite(c):
         _move(v, c, w if isinstance(w, np.ndarray) else np.empty(0), side * 2 * EPSILON, out)
     else:
         out[:] = side * math.inf
-    out[rows.terminal] = 0
+    out[ends] = 0
     return out
 
 
@@ -130,6 +152,31 @@ def advantage(
         abs(own) + 2 * size
     )
     return reward + scale * total - decay, error + _TINY * (size > 0)
+
+
+@inlined
+def best_advantage(
+    s: Any, rows: Rows, begin: int, scale: float, discount: float, doubt: float, v: Floats, choice: Indices,
+    fixed: bool, change: Floats, slack: Floats,
+) -> None:  # fmt: skip
+    """For state s of a block that starts at `begin`: the largest advantage, its row, and a bound on the error of both.
+
+    If `fixed`, only the row in `choice` counts. This also runs on a GPU, where fused products only round less.
+    """
+    own, top = v[unsigned(begin) + unsigned(s)], unsigned(rows.first[s])
+    if rows.terminal[s]:
+        change[s], slack[s] = 0.0, 0.0 if own == 0 else math.inf
+        return
+    low = top + unsigned(choice[s]) if fixed else top
+    best, most, own_error, pick = -math.inf, -math.inf, math.inf, low
+    for row in range(low, low + unsigned(1) if fixed else unsigned(rows.first[unsigned(s) + unsigned(1)])):
+        gain, error = advantage(rows, row, scale * rows.reward[row], discount, doubt, v, own)
+        error += rows.reward_error[row] if len(rows.reward_error) else 0.0
+        most = max(most, gain + error) if gain - gain == 0 and error < math.inf else math.inf
+        if gain > best:
+            best, own_error, pick = gain, error, row
+    change[s], choice[s] = best, pick - top
+    slack[s] = max(most - best, own_error) * (1 + 4 * EPSILON) + 4 * EPSILON * abs(best)
 
 
 @kernel

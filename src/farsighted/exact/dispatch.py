@@ -61,14 +61,8 @@ def optimise(
 ) -> Answer:  # fmt: skip
     """The largest expected reward from each state. With a horizon, `table` may fix each step's choices."""
     answer = _answer(rows, timing, objective, goal, request, table, guess)
-    for name in ("values", "lower", "upper", "choice"):  # less any state that `per_step` added
-        setattr(answer, name, getattr(answer, name)[..., : rows.n_states])
-    answer.converged = (
-        objective.kind == "discounted" and timing is None and answer.converged
-    ) or answer.excess(request) <= 1
-    if not answer.converged:
-        np.nan_to_num(answer.values, copy=False, posinf=np.inf, neginf=-np.inf)
-    np.clip(answer.values, answer.lower, answer.upper, out=answer.values)
+    answer.converged &= objective.kind == "discounted" and timing is None
+    answer.finished(rows.n_states, request)
     if request.method != "auto" and objective.horizon is None:
         answer.method = request.method
     return answer

@@ -15,16 +15,20 @@ MAX_DECISIONS = 2**32  # states times steps
 MAX_STEPS = 10**7
 
 
+def check_stages(steps: int, n_states: int) -> None:
+    if steps > MAX_STEPS or steps * n_states > MAX_DECISIONS:
+        raise ModelError(
+            f"horizon={steps:,} with {n_states:,} states is too large: the limits are {MAX_STEPS:,} steps and "
+            f"{MAX_DECISIONS:,} states times steps, and its policy would take {steps * n_states / 1e9:,.1f} GB. "
+            "For so long a run, use average=True or a discount."
+        )
+
+
 class Stages:
     """Bounds on the values at each step: of the best policy, or of the one in the (steps, S) `table`."""
 
     def __init__(self, rows: Rows, discount: float, steps: int, table: Integers | None = None) -> None:
-        if steps > MAX_STEPS or steps * rows.n_states > MAX_DECISIONS:
-            raise ModelError(
-                f"horizon={steps:,} with {rows.n_states:,} states is too large: the limits are "
-                f"{MAX_STEPS:,} steps and {MAX_DECISIONS:,} states times steps. "
-                "For so long a run, use average=True or a discount."
-            )
+        check_stages(steps, rows.n_states)
         self._rows, self._discount, self._steps, self._table = rows, discount, steps, table
         self._choice = np.zeros(rows.n_states, np.uint32)
         self._kept = {steps: np.zeros((rows.n_states, 2))}

@@ -46,7 +46,10 @@ class Paced:
         self.rows = diverted(paid, moves, rows.owners(), 1 - moving)
 
     def solve(self, request: Request) -> Answer:
-        answer = solve_average(self.rows, request)
+        return self.restored(solve_average(self.rows, request))
+
+    def restored(self, answer: Answer) -> Answer:
+        """An answer for `rows`, with relative values in the given model's unit of time."""
         assert answer.bias is not None
         answer.bias = self._tick * answer.bias + (0 if self._loan is None else answer.values * self._loan)
         return answer

@@ -1,6 +1,7 @@
 """Start in plain Python, and switch to compiled code once the job is large enough to repay it."""
 
 import logging
+import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -18,7 +19,12 @@ _HEAVY = 30_000  # calls of step: a state that needs more is not finished in Pyt
 
 
 def explore(
-    problem: Problem, max_states: int | None, compile: bool | None, progress: Callable[[int], None]
+    problem: Problem,
+    max_states: int | None,
+    compile: bool | None,
+    progress: Callable[[int], None],
+    room: float = math.inf,
+    memory: float = math.inf,
 ) -> Found:
     """With `compile` true, code that cannot be compiled raises `Unsupported`."""
     dynamics = Dynamics(problem)
@@ -43,7 +49,7 @@ def explore(
         try:
             program = Program(problem, plain.examples(), plain.actions)
             if compile or program.cached or not finishes(_WORTH_COMPILING):
-                compiled = CompiledExplorer(program, plain, Limits(dynamics, max_states))
+                compiled = CompiledExplorer(program, plain, Limits(dynamics, max_states, memory), room)
                 while not compiled.advance():
                     progress(len(compiled.states))
                 return replace(compiled.found(), program=program)

@@ -12,9 +12,10 @@ from farsighted.compiler.program import Program
 from farsighted.explore import expand as kernel
 from farsighted.explore.expand import Batch, Progress
 from farsighted.explore.found import Found, new_arrays, start_timing
-from farsighted.explore.growth import Limits
+from farsighted.explore.growth import Limits, TooLarge
 from farsighted.explore.keys import Decoded, KeyLabels, Keys, number
 from farsighted.explore.plain import PlainExplorer
+from farsighted.explore.recipe import Recipe
 from farsighted.model.labels import Labels
 from farsighted.problem.dynamics import Dynamics
 
@@ -27,7 +28,9 @@ _CHECKED_STATES, _CHECKED_CALLS = 200, 15_000
 class CompiledExplorer:
     """Numbers states and actions just as `PlainExplorer` does. Raises `Unsupported` to hand the job back."""
 
-    def __init__(self, program: Program, plain: PlainExplorer, limits: Limits) -> None:
+    def __init__(self, program: Program, plain: PlainExplorer, limits: Limits, room: float) -> None:
+        """Once the rows pass `room` bytes they are only counted, unless they have durations."""
+        self._room, self._entries, self._stored = room, 0, True
         self._program, self._limits, self._start = program, limits, plain.start
         self._dynamics = Dynamics(plain.dynamics.problem)
         self._address, self._memories = program.address(), [program.memory()]
@@ -74,9 +77,19 @@ class CompiledExplorer:
                 done.status != kernel.FINISHED or done.states < share
             ):  # the later threads' states do not follow on
                 break
-        if self._size < min(_BATCH, len(self._arrays["successor"])):
+        if self._size < min(_BATCH, self._entries):
             self._size, self._batches = 2 * self._size, []
-        self._limits.check(self.states, len(self._arrays["successor"]), self._calls // 30)
+        arrays = self._arrays
+        if (
+            self._stored
+            and "wait" not in arrays
+            and sum(len(a) * a.itemsize for a in arrays.values()) > self._room
+        ):
+            self._stored, self._arrays = (
+                False,
+                {name: arrays[name] for name in ("terminal", "first", "row_action")},
+            )
+        self._limits.check(self.states, self._entries * self._stored, self._calls // 30)
         return len(self._arrays["terminal"]) == len(keys)
 
     def _absorb(self, batch: Batch, done: Progress, memory: Any) -> None:
@@ -86,21 +99,21 @@ class CompiledExplorer:
         number(self._keys.table, batch.key, batch.successor, done.entries)
         self._actions.reserve(done.rows)
         number(self._actions.table, batch.action, actions, done.rows)
+        if memory[frame.TIMED] and not self._stored:
+            raise TooLarge(
+                "A problem with durations must have its transitions stored, and these would not fit."
+            )
+        if len(arrays["row_action"]) + done.rows >= NOWHERE:
+            raise TooLarge(
+                f"The problem has over {NOWHERE:,} pairs of a state and an action, which is the limit."
+            )
         if memory[frame.TIMED]:
             start_timing(arrays)
         new: dict[str, Any] = {"terminal": batch.terminal[: done.states], "row_action": actions}
-        new["first"] = batch.first[: done.states] + np.uint32(len(arrays["reward"]))
-        new["offsets"] = batch.offsets[: done.rows] + np.uint32(len(arrays["successor"]))
-        if (errors := batch.reward_error[: done.rows]).any() or arrays["reward_error"]:
-            new["reward_error"] = np.append(
-                np.zeros(len(arrays["reward"]) - len(arrays["reward_error"])), errors
-            )
-        new["reward"] = batch.reward[: done.rows]
-        new |= {
-            name: getattr(batch, name)[: done.entries]
-            for name in ("successor", "probability", "wait", "flow")
-            if name in arrays
-        }
+        new["first"] = batch.first[: done.states] + np.uint32(len(arrays["row_action"]))
+        if self._stored:
+            new |= self._transitions(batch, done)
+        self._entries += done.entries
         for name, items in new.items():
             arrays[name].frombytes(items.view(np.uint8))
         self._moved, self._calls = max(self._moved, done.moved), self._calls + done.calls
@@ -108,6 +121,19 @@ class CompiledExplorer:
             max(done.entries / done.states, 1),
             max(done.calls / done.states, 1),
         )
+
+    def _transitions(self, batch: Batch, done: Progress) -> dict[str, Any]:
+        arrays, errors = self._arrays, batch.reward_error[: done.rows]
+        new = {
+            "offsets": batch.offsets[: done.rows] + np.uint32(self._entries),
+            "reward": batch.reward[: done.rows],
+        }
+        if errors.any() or arrays["reward_error"]:
+            new["reward_error"] = np.append(
+                np.zeros(len(arrays["reward"]) - len(arrays["reward_error"])), errors
+            )
+        names = ("successor", "probability", "wait", "flow")
+        return new | {name: getattr(batch, name)[: done.entries] for name in names if name in arrays}
 
     def _make_way(self, done: Progress, memory: Any) -> None:
         """Remove what stopped the kernel."""
@@ -139,6 +165,12 @@ class CompiledExplorer:
         found = Found.of(
             KeyLabels(self.states, self._program.state_words), actions, self._start, self._arrays, self._moved
         )
+        program, keys = self._program, self._keys
+        if "wait" not in self._arrays:
+            found.recipe = Recipe(
+                program.source, program.image, keys.layout, keys.table, self._action_width, self._crowd
+            )
+            found.dropped = None if self._stored else self._entries
         self._recheck(found)
         return found
 
@@ -157,6 +189,9 @@ class CompiledExplorer:
             ]
             if agrees and actions:
                 row, theirs = rows[turn % len(rows)], dynamics.row(state, actions[turn % len(rows)])
+                if found.recipe is not None and not self._stored:
+                    arrays = found.arrays | next(found.recipe.blocks(position, position + 1)).rows._asdict()
+                    arrays["first"], row = found.arrays["first"], row - rows.start
                 entries = slice(*arrays["offsets"][row : row + 2].tolist())
                 ours = [
                     arrays[name][entries]

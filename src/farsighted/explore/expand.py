@@ -30,6 +30,7 @@ class Batch(NamedTuple):
     wait: Floats
     flow: Floats
     seen: Indices  # a hash table of the entries of the row in hand
+    last: Any  # the slots of the state that the last branch led to
 
     @classmethod
     def of(cls, size: int, key_width: int, action_width: int, crowd: int) -> "Batch":
@@ -39,7 +40,9 @@ class Batch(NamedTuple):
         by_state = numbers(np.bool_), numbers(np.uint32)
         by_row = numbers(np.int64, action_width), numbers(np.uint32), numbers(), numbers()
         by_entry = numbers(np.int64, key_width), numbers(np.uint32), numbers(), numbers(), numbers()
-        return cls(*by_state, *by_row, *by_entry, np.zeros(crowd, np.uint32))
+        return cls(
+            *by_state, *by_row, *by_entry, np.zeros(crowd, np.uint32), np.zeros(frame.MAX_SLOTS + 1, np.int64)
+        )
 
 
 class Progress(NamedTuple):
@@ -107,7 +110,7 @@ def _row(program: int, I: Any, F: Any, layout: Any, out: Batch, row: int, top: i
     """The counterpart of `Dynamics.row`, writing entries from `top` on. Gives a status, their end, and the calls."""
     k, mass, total, size, common, branches = top, 0.0, 0.0, 0.0, 0.0, 0
     first_branch(I, F)
-    more = True
+    more, entry = True, top
     while more:
         I[frame.DEPTH] = 0
         outcome = call(program, I, F, frame.STEP, 0.0, 0.0)
@@ -117,13 +120,17 @@ def _row(program: int, I: Any, F: Any, layout: Any, out: Batch, row: int, top: i
         elif outcome or not abs(reward) <= MAX_REWARD or branches == MAX_BRANCHES:
             return DECLINED, k, branches
         else:
-            status = pack(I, F, layout, out.key, unsigned(k))
-            if status != FINISHED:
-                return status, k, branches
-            entry = _merge(out, top, k, F[frame.WAIT])
-            k += entry == k
-            if k == len(out.successor) or 2 * (k - top) >= len(out.seen):
-                return (FULL if k == len(out.successor) else CROWDED), k, branches
+            differs = branches == 0 or out.wait[unsigned(entry)] != F[frame.WAIT]
+            if (
+                _moves_on(I, out.last, len(layout)) or differs
+            ):  # in a draw's tail, branch after branch is the same
+                status = pack(I, F, layout, out.key, unsigned(k))
+                if status != FINISHED:
+                    return status, k, branches
+                entry = _merge(out, top, k, F[frame.WAIT])
+                k += entry == k
+                if k == len(out.successor) or 2 * (k - top) >= len(out.seen):
+                    return (FULL if k == len(out.successor) else CROWDED), k, branches
             out.probability[unsigned(entry)] += chance
             out.flow[unsigned(entry)] += chance * F[frame.FLOW]
             mass, total, size = mass + chance, total + chance * reward, size + chance * abs(reward)
@@ -135,6 +142,17 @@ def _row(program: int, I: Any, F: Any, layout: Any, out: Batch, row: int, top: i
     out.reward[row], out.reward_error[row] = mean_reward(total, size, mass, branches, common)
     out.offsets[row] = k
     return (FINISHED if branches else DECLINED), k, branches
+
+
+@inlined
+def _moves_on(I: Any, last: Any, slots: int) -> bool:
+    """Whether the next state differs from `last`, which it then becomes."""
+    for j in range(unsigned(slots)):
+        if I[unsigned(frame.AFTER) + j] != last[j]:
+            for i in range(j, unsigned(slots)):
+                last[i] = I[unsigned(frame.AFTER) + i]
+            return True
+    return False
 
 
 @inlined

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from farsighted._core.arrays import Floats, Indices, spans
+from farsighted.model.blocks import Supply
 from farsighted.model.labels import Labels
+from farsighted.model.large import LargeMDP
 from farsighted.model.mdp import MDP
 from farsighted.problem.problem import Problem, objective_of
 
@@ -38,6 +40,8 @@ class Found:
     arrays: dict[str, Any]
     moved: float  # the most mass that the start, or any one step, had folded in
     program: Any = None  # the translation, if it was compiled
+    recipe: Supply | None = None  # and then, how to work the rows out again
+    dropped: int | None = None  # the transitions, if they were not stored
 
     @classmethod
     def of(
@@ -45,7 +49,7 @@ class Found:
     ) -> "Found":
         arrays = {name: np.frombuffer(items, items.typecode) for name, items in grown.items()}
         arrays["terminal"] = arrays["terminal"].view(np.bool_)
-        if not arrays["reward_error"].any():
+        if "reward_error" in arrays and not arrays["reward_error"].any():
             arrays["reward_error"] = np.zeros(0)
         return cls(states, actions, start, arrays, moved)
 
@@ -54,13 +58,18 @@ class Found:
             del self.arrays["row_action"]  # the model knows these without being told
         start = np.zeros(len(self.states))
         start[: len(self.start)] = self.start
-        model = MDP.from_rows(
-            **self.arrays,
-            states=self.states,
-            actions=self.actions,
-            start=start,
-            objective=objective_of(problem),
-        )
+        parts: Any = {
+            "states": self.states,
+            "actions": self.actions,
+            "start": start,
+            "objective": objective_of(problem),
+        }
+        if self.recipe is not None and self.dropped is not None:
+            outline: Any = self.arrays.pop("first"), self.dropped, self.arrays.pop("row_action", None)
+            model: MDP = LargeMDP.supplied(self.recipe, *outline, **self.arrays, **parts)
+        else:
+            model = MDP.from_rows(**self.arrays, **parts)
+            model.supply = self.recipe
         model.explored, model.folded = True, self.moved
         model.state_names = tuple(map(str, getattr(problem, "state_names", ())))
         return model

@@ -2,15 +2,18 @@
 
 import dataclasses
 import heapq
+import math
 from collections.abc import Iterator, Sequence, Sized
 from numbers import Real
 from typing import Any
 
 from farsighted._core.errors import Error, ModelError
+from farsighted._core.memory import size_text
 from farsighted.problem.dynamics import Dynamics
 
 MAX_STATES = 20_000_000
 MAX_TRANSITIONS = 500_000_000
+BYTES_A_STATE = 120  # in a solve that stores no transitions
 MAX_LENGTH = 5_000  # of a tuple, string or set that is part of a state and keeps growing
 _FIRST_LOOK = 20_000  # states; fewer if they have taken more than
 _FIRST_CALLS = 300_000
@@ -30,22 +33,31 @@ class TooLarge(ModelError):
 class Limits:
     """With `max_states` given, only that stops the search."""
 
-    def __init__(self, dynamics: Dynamics, max_states: int | None) -> None:
+    def __init__(self, dynamics: Dynamics, max_states: int | None, memory: float = math.inf) -> None:
         if max_states is not None and not (isinstance(max_states, int | float) and max_states >= 1):
             raise ModelError(f"max_states must be a number from 1 up, not {max_states!r}.")
         self._dynamics = Dynamics(dynamics.problem)
         self._trusting, self.max_states = max_states is not None, int(min(max_states or MAX_STATES, 2**31))
-        self._looked_at = 0
+        self._looked_at, self._memory = 0, memory
 
     def check(self, states: Sequence[Any], transitions: int, calls: int) -> None:
         count = len(states)
+        if (need := count * BYTES_A_STATE) > self._memory:
+            raise TooLarge(
+                f"{type(self._dynamics.problem).__name__} has over {count:,} states. Even with no transitions stored, "
+                f"it needs over {size_text(need)}, and {size_text(self._memory)} may be used. "
+                "fs.search and fs.learn need no list of states."
+            )
         if count > self.max_states or (transitions > MAX_TRANSITIONS and not self._trusting):
             limit = (
                 f"{self.max_states:,} states"
                 if count > self.max_states
                 else f"{MAX_TRANSITIONS:,} transitions"
             )
-            raise self._refusal(f"has over {limit}, which is the limit", _Survey(states).most_varied())
+            size = size_text(max(need, 12 * transitions))
+            raise self._refusal(
+                f"has over {limit}, which is the limit, and needs over {size}", _Survey(states).most_varied()
+            )
         if self._trusting or count < 2 * self._looked_at or count < 500:
             return
         if (

@@ -157,5 +157,5 @@ def _between(low: MDP, high: MDP, weights: tuple[float, float], problem: Problem
         if not (flows := mixed(low.timing.flow, high.timing.flow, 0.0)):
             return None
         model.timing = Timing(low.timing.wait, flows[0])
-    model.objective = objective_of(problem)
+    model.objective, model.supply = objective_of(problem), None
     return model

@@ -37,26 +37,50 @@ def write_archive(path: PathLike, header: Mapping[str, Any], arrays: Mapping[str
 
 
 class Archive:
-    def __init__(self, members: zipfile.ZipFile) -> None:
-        self._members = members
+    def __init__(self, members: zipfile.ZipFile, path: PathLike) -> None:
+        self._members, self._path = members, path
         self.header = json.loads(members.read(_HEADER))
 
     def __contains__(self, name: str) -> bool:
         return f"{name}.npy" in self._members.NameToInfo
 
-    def array(self, name: str, kind: Any, shape: tuple[int, ...] | None = None) -> Any:
-        """An array, allocated only once its header agrees with `kind`, `shape` and the bytes that follow."""
+    def array(self, name: str, kind: Any, shape: tuple[int, ...] | None = None, mapped: bool = False) -> Any:
+        """An array, allocated only once its header agrees with `kind`, `shape` and the bytes that follow.
+
+        If `mapped`, it stays in the file, and `kind` may be None for any.
+        """
         info = self._members.getinfo(f"{name}.npy")
         with self._members.open(info) as member:
             if np.lib.format.read_magic(member) != (1, 0):
                 raise ValueError(f"{name} is not in version 1.0 of the .npy format")
             found, _, dtype = np.lib.format.read_array_header_1_0(member)
-            if dtype.newbyteorder("=") != kind or shape not in (None, found):
+            if (
+                (kind is not None and dtype.newbyteorder("=") != kind)
+                or dtype.hasobject
+                or shape not in (None, found)
+            ):
                 raise ValueError(f"{name} holds {dtype} in shape {found}")
             if math.prod(found) * dtype.itemsize != info.file_size - member.tell():
                 raise ValueError(f"{name} claims the shape {found}, but has {info.file_size:,} bytes")
+            if mapped and 0 not in found:
+                return np.asarray(
+                    np.memmap(self._file(info), dtype, "r", self._start(info) + member.tell(), found)
+                )
             member.seek(0)
-            return np.lib.format.read_array(member, allow_pickle=False).astype(kind, copy=False)
+            return np.lib.format.read_array(member, allow_pickle=False).astype(kind or dtype, copy=False)
+
+    def _file(self, info: zipfile.ZipInfo) -> Path:
+        if gzipped(self._path) or info.compress_type != zipfile.ZIP_STORED:
+            raise ModelError("it is compressed, so it cannot be memory-mapped.")
+        return Path(self._path).expanduser()
+
+    def _start(self, info: zipfile.ZipInfo) -> int:
+        """A member's data follows its local header: 30 bytes, which end with the lengths of two more fields."""
+        return (
+            info.header_offset
+            + 30
+            + int(np.fromfile(self._file(info), "<u2", 2, offset=info.header_offset + 26).sum(dtype=int))
+        )
 
 
 @contextlib.contextmanager
@@ -68,7 +92,7 @@ def read_archive(path: PathLike) -> Iterator[Archive]:
             with stream, zipfile.ZipFile(stream) as members:
                 unpacked = sum(member.file_size for member in members.infolist())
                 check_expansion(path, stream.seek(0, io.SEEK_END), unpacked)
-                archive = Archive(members)
+                archive = Archive(members, path)
                 if archive.header["format"] != "farsighted" or not archive.header["version"] >= 1:
                     raise ValueError("its header is of another format")
                 if (version := archive.header["version"]) > VERSION:

@@ -9,6 +9,7 @@ import numpy as np
 
 from farsighted._core.arrays import Floats, Indices, Mask, frozen, spans
 from farsighted._core.errors import ModelError, suggest
+from farsighted.model.blocks import Supply
 from farsighted.model.labels import Labels
 from farsighted.model.matrices import flatten
 from farsighted.model.rows import MAX_REWARD, Rows
@@ -36,6 +37,7 @@ class MDP:
     transition_reward: Floats | None  # kept where rewards were given per transition
     timing: Timing | None = None  # if steps take time
     state_names: tuple[str, ...] = ()  # of the parts of a state that is a plain tuple
+    supply: Supply | None = None  # makes its rows again, where that can be done
     explored = False  # whether it is the model of a `Problem`
     folded = (
         0.0  # for the model of a `Problem`: the most probability that any one step had moved in from a tail
@@ -110,20 +112,7 @@ class MDP:
         if not ((error >= 0) & (error < np.inf)).all():
             raise ModelError("reward_error must be finite and not negative.")
 
-        self.states = Labels.of(states, n_states, "state")
-        counts = np.diff(first)
-        self._name_actions(row_action, actions, counts, n_rows)
-        self.objective = objective or Objective()
-        self.groups = {}
-        self.groups = {name: self._members(members, name) for name, members in (groups or {}).items()}
-        ends = np.zeros(n_states, np.bool_) if terminal is None else self.mask(terminal, "terminal")
-        if counts.min() == 0 and (stuck := (counts == 0) & ~ends).any():
-            label = self.states[int(stuck.argmax())]
-            raise ModelError(
-                f"State {label!r} has no action. If everything ends there, list it in terminal=."
-            )
-        if start is not None:
-            self.start = self._distribution(start)
+        ends = self._name(first, row_action, states, actions, start, terminal, groups, objective)
 
         def blame(row: int, complaint: str) -> ModelError:
             text = complaint.replace("{}", self.describe(row), 1)
@@ -139,6 +128,26 @@ class MDP:
                 raise ModelError(f"Waits and flows must be finite, and within ±{MAX_REWARD:g}.")
             whole = self.n_transitions == n_entries
             self.timing = Timing(*(numbers if whole else numbers[probability > 0] for numbers in given))
+
+    def _name(
+        self, first: Any, row_action: Any, states: Any = None, actions: Any = None, start: Any = None,
+        terminal: Any = None, groups: Mapping[str, Any] | None = None, objective: Objective | None = None,
+    ) -> Mask:  # fmt: skip
+        """Set all that is not a transition. Gives the terminal states."""
+        self.states, counts = Labels.of(states, len(first) - 1, "state"), np.diff(first)
+        self._name_actions(row_action, actions, counts, int(first[-1]))
+        self.objective = objective or Objective()
+        self.groups = {}
+        self.groups = {name: self._members(members, name) for name, members in (groups or {}).items()}
+        ends = np.zeros(self.n_states, np.bool_) if terminal is None else self.mask(terminal, "terminal")
+        if counts.min() == 0 and (stuck := (counts == 0) & ~ends).any():
+            label = self.states[int(stuck.argmax())]
+            raise ModelError(
+                f"State {label!r} has no action. If everything ends there, list it in terminal=."
+            )
+        if start is not None:
+            self.start = self._distribution(start)
+        return ends
 
     def _name_actions(self, row_action: Any, actions: Any, counts: Indices, n_rows: int) -> None:
         self._by_position = row_action is None
@@ -161,10 +170,28 @@ class MDP:
         twice = np.flatnonzero(np.diff(pairs[order]) == 0)
         return int(order[twice[0] + 1]) if len(twice) else None
 
+    @property
+    def first(self) -> Any:
+        """Each state's first row, and the end of the last."""
+        return self.rows.first
+
+    @property
+    def stops(self) -> Mask:
+        """Whether each state is terminal."""
+        return self.rows.terminal
+
+    def rows_around(self, state: int) -> tuple[Rows, int]:
+        """Rows that include this state's, and the number of the first of them."""
+        return self.rows, 0
+
+    def actions_at(self, states: Any, choice: Any) -> Any:
+        """The positions in `actions` of these states' rows, each counted from the state's first."""
+        return choice if self._by_position else self.row_action[self.first[:-1][states] + choice]
+
     @cached_property
     def row_action(self) -> Indices:
         """Each row's position in `actions`."""
-        return frozen(spans(np.zeros(self.n_states, np.uint32), np.diff(self.rows.first)), np.uint32)
+        return frozen(spans(np.zeros(self.n_states, np.uint32), np.diff(self.first)), np.uint32)
 
     @cached_property
     def start(self) -> Floats:
@@ -186,7 +213,7 @@ class MDP:
     @property
     def terminal(self) -> list[Any]:
         """The states where everything ends."""
-        return [self.states[i] for i in np.flatnonzero(self.rows.terminal).tolist()]
+        return [self.states[i] for i in np.flatnonzero(self.stops).tolist()]
 
     def starting_at(self, start: Any) -> "MDP":
         """The same model with another start."""
@@ -196,18 +223,18 @@ class MDP:
 
     def rows_of(self, state: int) -> range:
         """The rows of the state at this position; none if it is terminal."""
-        return range(0) if self.rows.terminal[state] else range(*self.rows.first[state : state + 2].tolist())
+        return range(0) if self.stops[state] else range(*self.first[state : state + 2].tolist())
 
     def action_of(self, row: int, state: int) -> Any:
         """The label of the action in `row`, which belongs to the state at position `state`."""
-        return self.actions[row - int(self.rows.first[state]) if self._by_position else self.row_action[row]]
+        return self.actions[row - int(self.first[state]) if self._by_position else self.row_action[row]]
 
     def allowed_actions(self, state: Any) -> list[Any]:
         position = self.states.position(state)
         return [self.action_of(row, position) for row in self.rows_of(position)]
 
     def describe(self, row: int) -> str:
-        state = int(np.searchsorted(self.rows.first, row, "right")) - 1
+        state = int(np.searchsorted(self.first, row, "right")) - 1
         return f"state {self.states[state]!r}, action {self.action_of(row, state)!r}"
 
     def mask(self, which: Any, keyword: str) -> Mask:
@@ -277,16 +304,15 @@ class MDP:
         return frozen(chances if abs(total - 1) < 1e-14 else chances / total, np.float64)
 
     def __repr__(self) -> str:
-        return (
-            f"<MDP: {self.n_states:,} states, {self.n_actions:,} actions, {self.n_transitions:,} transitions>"
-        )
+        sizes = f"{self.n_states:,} states, {self.n_actions:,} actions, {self.n_transitions:,} transitions"
+        return f"<{type(self).__name__}: {sizes}>"
 
 
 def ends_of(model: MDP, objective: Objective) -> Mask:
     """The states in which the process stops: the terminal ones and the goal."""
     if objective.goal is None:
-        return model.rows.terminal
-    return model.rows.terminal | model.mask(objective.goal, "goal")
+        return model.stops
+    return model.stops | model.mask(objective.goal, "goal")
 
 
 def _sized(array: Any, kind: Any, size: int, name: str) -> Any:

@@ -81,7 +81,7 @@ class Policy:
             return table
         positions = np.full(self.choice.shape, -1)
         acts = ~self.idle
-        positions[..., acts] = model.row_action[model.rows.first[:-1][acts] + self.choice[..., acts]]
+        positions[..., acts] = model.actions_at(acts, self.choice[..., acts])
         return positions
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:

@@ -39,11 +39,17 @@ def check_segments(bounds: Indices, count: int, total: int, name: str) -> None:
         raise ModelError(f"{name} must be {count + 1} numbers that rise from 0 to {total}.")
 
 
-def clean(rows: Rows, per_transition: Floats | None, blame: Blame) -> tuple[Rows, Floats | None]:
-    """Refuse bad rows, drop impossible transitions, rescale, and add the mean of `per_transition`."""
-    found = spread(_inspect, rows.cuts(), rows)
+def clean(
+    rows: Rows, per_transition: Floats | None, blame: Blame, n_states: int = 0
+) -> tuple[Rows, Floats | None]:
+    """Refuse bad rows, drop impossible transitions, rescale, and add the mean of `per_transition`.
+
+    `n_states` is the whole model's, if these rows are only a block of it.
+    """
+    n_states = n_states or rows.n_states
+    found = spread(_inspect, rows.cuts(), rows, n_states)
     if not all(sound for sound, _ in found):
-        _refuse(rows, blame)
+        _refuse(rows, blame, n_states)
         if per_transition is not None:
             per_transition = frozen(per_transition[rows.probability > 0], np.float64)
         rows = rows.possible()
@@ -66,17 +72,17 @@ def _bad_reward(reward: float) -> str:
     return f"a reward for {{}} is {reward:g}; it must be finite and within ±{MAX_REWARD:g}.{advice}"
 
 
-def _refuse(rows: Rows, blame: Blame) -> None:
+def _refuse(rows: Rows, blame: Blame, n_states: int) -> None:
     """Name the first fault. Returns if the only oddity is a probability of zero."""
 
     def row_of(faults: Mask) -> tuple[int, int]:
         entry = int(faults.argmax())
         return int(np.searchsorted(rows.offsets, entry, "right")) - 1, entry
 
-    if (faults := rows.successor >= rows.n_states).any():
+    if (faults := rows.successor >= n_states).any():
         row, entry = row_of(faults)
         to = f" ({rows.successor[entry]})" if rows.successor[entry] < 2**31 else ""
-        raise blame(row, f"{{}} leads to a state{to} outside 0 to {rows.n_states - 1}.")
+        raise blame(row, f"{{}} leads to a state{to} outside 0 to {n_states - 1}.")
     if (faults := ~((rows.probability >= 0) & (rows.probability < 1e300))).any():
         row, entry = row_of(faults)
         raise blame(row, f"a probability for {{}} is {rows.probability[entry]:g}; it must be from 0 to 1.")
@@ -89,7 +95,7 @@ def _refuse(rows: Rows, blame: Blame) -> None:
 
 
 @summing_kernel
-def _inspect(rows: Rows, begin: int, end: int) -> tuple[bool, bool]:
+def _inspect(rows: Rows, n_states: int, begin: int, end: int) -> tuple[bool, bool]:
     """Whether nothing is amiss, and whether every row sums to 1 as nearly as rounding allows."""
     first, offsets, successor, probability, reward, _, terminal = rows
     sound, exact = True, True
@@ -107,7 +113,7 @@ def _inspect(rows: Rows, begin: int, end: int) -> tuple[bool, bool]:
             sound &= (off <= ROUNDING) | (terminal[state] & (off < 1e300))
             sound &= abs(reward[row]) <= MAX_REWARD
             exact &= (off <= (high - low) * EPSILON) | terminal[state]
-    return sound and signed(largest) < len(terminal), exact
+    return sound and signed(largest) < n_states, exact
 
 
 @summing_kernel

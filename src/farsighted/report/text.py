@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from farsighted.formats.naming import text_of
+from farsighted.model.large import LargeMDP
 from farsighted.model.mdp import MDP
 from farsighted.report.digits import estimated, outward, proved
 from farsighted.report.plain import printable
@@ -104,6 +105,7 @@ def _row(result: Result, position: int) -> list[str]:
         action = f"any of {action}"
     if not result.converged:  # loose bounds would make every action look like a tie
         return [label_text(state), action, *outward(*bounds), ""]
-    best = result.best_actions(state) if isinstance(result, Solution) else []
+    forgotten = isinstance(result.model, LargeMDP) and result.objective.horizon  # the later steps' values
+    best = result.best_actions(state) if isinstance(result, Solution) and not forgotten else []
     value = proved(*bounds, digits=7) or " to ".join(outward(*bounds))
     return [label_text(state), action, value, listed([label for label in best if label not in chances])]

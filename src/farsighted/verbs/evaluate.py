@@ -17,6 +17,7 @@ from farsighted.planners.planner import Planner
 from farsighted.problem.branches import Continuous
 from farsighted.problem.objective import Keywords
 from farsighted.problem.task import check_seconds
+from farsighted.verbs.accept import as_model
 from farsighted.verbs.estimate import Estimate
 from farsighted.verbs.job import Job
 from farsighted.verbs.reached import model_under
@@ -59,14 +60,24 @@ def evaluate(
     if episodes is None and steps is None and not reason and not isinstance(policy, Planner):
         try:
             return _proved(
-                Job(problem, objective, start, rtol, atol, method, seconds, progress, max_states), policy
+                Job(
+                    lambda: as_model(problem, max_states),
+                    objective,
+                    start,
+                    rtol,
+                    atol,
+                    method,
+                    seconds,
+                    progress,
+                ),
+                policy,
             )
         except (Continuous, TooLarge) as error:
             reason = f"{str(error).split('. ')[0]}."
         if (part := model_under(as_task(problem, start, objective), policy, max_states, watch)) is not None:
             left = None if seconds is None else watch.seconds_left
             own = policy.get if isinstance(policy, Mapping) else policy  # a dict may name other states too
-            return _proved(Job(part, {}, None, rtol, atol, method, left, progress), own)
+            return _proved(Job(lambda: part, {}, None, rtol, atol, method, left, progress), own)
     notes = [f"Simulated, since no model could be had. {reason}"] if reason else []
     return simulate(problem, policy, objective, start, episodes, steps, seed, watch, notes)
 

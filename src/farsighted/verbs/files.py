@@ -27,7 +27,8 @@ def load(path: PathLike, **options: Any) -> Any:
     """The model in a table, a DRN file or an .fsz file; or the result, run or trained player in an .fsz file.
 
     A model takes `start=`, `terminal=` and the objective's keywords. A table takes the other options of
-    `from_table` too, and a DRN file takes `reward=`, the name of one of its reward models.
+    `from_table` too, and a DRN file takes `reward=`, the name of one of its reward models. With `mmap=True`, the
+    transitions of a model in an .fsz file stay there, and are read as they are needed.
     """
     found = _format(path, ".drn", ".fsz")
     if found == ".drn":

@@ -1,5 +1,6 @@
 """`fs.from_problem`."""
 
+import math
 from collections.abc import Callable
 
 from farsighted._core.errors import Error, ModelError
@@ -26,7 +27,17 @@ def from_problem(
             f"fs.from_problem needs an instance of a subclass of fs.Problem, not {problem!r:.100}."
         )
     objective_of(problem)  # so that a bad default is refused before the long part
+    return explored(problem, max_states, compile, progress)
+
+
+def explored(
+    problem: Problem, max_states: int | None, compile: bool | None, progress: Callable[[int], None] | None,
+    room: float = math.inf, memory: float = math.inf,
+) -> MDP:  # fmt: skip
+    """Rows that take more than `room` bytes are not stored, if they can be worked out again."""
     try:
-        return explore(problem, max_states, compile, progress or (lambda count: None)).model(problem)
+        return explore(problem, max_states, compile, progress or (lambda count: None), room, memory).model(
+            problem
+        )
     except Unsupported as reason:
         raise Error(f"{refusal(problem, reason)}.") from None

@@ -14,6 +14,7 @@ from farsighted.exact.average import long_run_mean
 from farsighted.exact.dispatch import as_rewards, stages
 from farsighted.exact.horizon import Stages
 from farsighted.exact.paced import Paced
+from farsighted.model.large import LargeMDP
 from farsighted.model.policy import Policy, check_step
 from farsighted.model.rows import row_sums
 from farsighted.model.timing import Timing, with_flows
@@ -38,7 +39,7 @@ class Lookahead:
 
     def q(self, state: int, step: int) -> dict[Any, float]:
         actions, (q, _, _) = self._actions(state), self._options(range(state, state + 1), step)
-        if self.relative is not None:
+        if self.relative is not None and not isinstance(self.policy.model, LargeMDP):
             q += self.objective.sign * (self.bias[state] - self._relative[state])
         return dict(zip(actions, (self.objective.sign * q + 0.0).tolist(), strict=True))
 
@@ -120,10 +121,12 @@ class Lookahead:
         own = self._own(states[0]) if rows is None else range(rows.start, rows.stop)
         if not own:
             return np.zeros(0), np.zeros(0), np.zeros(0)
-        offsets = model.rows.offsets[own.start : own.stop + 1]
+        held, shift = model.rows_around(states[0])
+        own = range(own.start - shift, own.stop - shift)
+        offsets = held.offsets[own.start : own.stop + 1]
         entries = slice(offsets[0], offsets[-1])
-        successor, chance = model.rows.successor[entries], model.rows.probability[entries]
-        reward = sign * model.rows.reward[own.start : own.stop]
+        successor, chance = held.successor[entries], held.probability[entries]
+        reward = sign * held.reward[own.start : own.stop]
 
         def mean(numbers: Floats) -> Floats:
             with np.errstate(invalid="ignore"):
@@ -143,10 +146,10 @@ class Lookahead:
         slack = rounding * mean(np.abs(np.nan_to_num(later[0], posinf=0, neginf=0)))
         if self.relative is None:
             q, least, most = (reward + e for e in expected)
-            slack += rounding * np.abs(reward) + model.rows.errors_of(own)
+            slack += rounding * np.abs(reward) + held.errors_of(own)
             return q, least - slack, most + slack
         owner = np.repeat(
-            np.arange(states.start, states.stop), np.diff(model.rows.first[states.start : states.stop + 1])
+            np.arange(states.start, states.stop), np.diff(model.first[states.start : states.stop + 1])
         )
         gain, low, high = self._later(owner, step)
         relative = sign * self._relative[successor]

@@ -7,6 +7,7 @@ import numpy as np
 
 from farsighted._core.arrays import Floats
 from farsighted.exact.paced import stalling
+from farsighted.model.large import LargeMDP
 from farsighted.model.policy import Policy
 from farsighted.verbs.results import Result, Solution
 
@@ -17,7 +18,8 @@ _RUN = 5_000  # steps
 
 
 def notes(result: Result) -> list[str]:
-    return [note for say in (_folded, _missed, _stalled, _capped) if (note := say(result))]
+    checks = [_folded] if isinstance(result.model, LargeMDP) else [_folded, _missed, _stalled, _capped]
+    return [note for say in checks if (note := say(result))]
 
 
 def _folded(result: Result) -> str | None:

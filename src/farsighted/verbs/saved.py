@@ -9,7 +9,9 @@ from farsighted._core.errors import ModelError
 from farsighted._core.files import PathLike
 from farsighted.formats.archive import Archive, read_archive, write_archive
 from farsighted.formats.label_json import decode_labels, encode_labels
+from farsighted.model.blocks import Stored
 from farsighted.model.labels import Labels
+from farsighted.model.large import LargeMDP
 from farsighted.model.mdp import MDP
 from farsighted.model.policy import Policy, as_policy
 from farsighted.model.rows import row_sums
@@ -32,7 +34,15 @@ _NUMBERS = ("probability", "reward", "reward_error", "transition_reward", "start
 
 def write_saved(thing: MDP | Result, path: PathLike) -> None:
     model = thing if isinstance(thing, MDP) else thing.model
-    arrays = model.rows._asdict() | {"row_action": model.row_action}
+    stored = model.supply if isinstance(model, LargeMDP) and isinstance(thing, MDP) else None
+    if isinstance(stored, Stored):
+        arrays = {name: array for name, array in stored._asdict().items() if name != "describe"}
+        arrays |= {
+            name: np.asarray(arrays[name], np.float64) for name in _NUMBERS if arrays.get(name) is not None
+        }
+    else:
+        arrays = model.rows._asdict()
+    arrays["row_action"] = model.row_action
     arrays["start"] = None if model.start.min() == model.start.max() else model.start
     if model.transition_reward is not None:  # the means follow from these
         arrays |= {"reward": None, "reward_error": None, "transition_reward": model.transition_reward}
@@ -43,6 +53,7 @@ def write_saved(thing: MDP | Result, path: PathLike) -> None:
         "states": encode_labels(model.states.items),
         "actions": encode_labels(model.actions.items),
         "groups": list(map(str, model.groups)),
+        "large": stored is not None,
         "state_names": model.state_names,
         "folded": model.folded if model.explored else None,
         "defaults": _encode_objective(model.objective, model),
@@ -80,6 +91,7 @@ def read_saved(
     start: Any = None,
     terminal: Any = None,
     features: Any = None,
+    mmap: bool = False,
     **objective: Unpack[Keywords],
 ) -> MDP | Result | Run:
     """The model, result or run in the file. A model takes another start, more terminal states or new defaults."""
@@ -91,6 +103,8 @@ def read_saved(
             if given:
                 raise ModelError(f"{path} holds a run, which options cannot change.")
             return loaded(archive, features)
+        if kind == "unfinished solve":
+            raise ModelError(f"{path} is a solve's checkpoint. To go on, give it to fs.solve as checkpoint=.")
         if kind != "model" and kind not in _RESULTS:
             raise ModelError(
                 f"{path} holds a player of {kind!r:.40}, which its own `load` reads with no options."
@@ -101,14 +115,19 @@ def read_saved(
             raise ModelError(
                 f"{path} holds a finished {kind}, which options cannot change. Solve its .model."
             )
-        model = _model(archive, start, terminal, objective)
+        model = _model(
+            archive, start, terminal, objective, kind == "model" and (mmap or archive.header.get("large"))
+        )
         return model if kind == "model" else _result(archive, model)
 
 
-def _model(archive: Archive, start: Any, terminal: Any, objective: Keywords) -> MDP:
+def _model(archive: Archive, start: Any, terminal: Any, objective: Keywords, mapped: bool = False) -> MDP:
     header = archive.header
-    parts = {name: archive.array(name, np.uint32) for name in _INDICES}
-    parts |= {name: archive.array(name, np.float64) for name in _NUMBERS if name in archive}
+    if mapped and "wait" in archive:
+        raise ModelError("a model with durations cannot be memory-mapped.")
+    parts = {name: archive.array(name, None if mapped else np.uint32, None, mapped) for name in _INDICES}
+    parts |= {name: archive.array(name, np.float64, None, mapped) for name in _NUMBERS if name in archive}
+    kind = LargeMDP if mapped else MDP
     states = Labels.of(decode_labels(header["states"]), len(parts["first"]) - 1, "state")
     if len(actions := decode_labels(header["actions"])) > MAX_SIZE:
         raise ValueError(f"it claims {len(actions):,} actions")
@@ -121,8 +140,8 @@ def _model(archive: Archive, start: Any, terminal: Any, objective: Keywords) -> 
         "objective": _decode_objective(header["defaults"], states).overridden(objective),
     }
     if terminal is not None:
-        parts["terminal"] = parts["terminal"] | MDP.from_rows(**parts).mask(terminal, "terminal")
-    model = MDP.from_rows(**parts | ({} if start is None else {"start": start}))
+        parts["terminal"] = parts["terminal"] | kind.from_rows(**parts).mask(terminal, "terminal")
+    model = kind.from_rows(**parts | ({} if start is None else {"start": start}))
     model.state_names = tuple(map(str, header.get("state_names", ())))
     if (folded := header.get("folded")) is not None:
         model.explored, model.folded = True, float(folded)

@@ -206,7 +206,7 @@ def _solve_run(study: _Study, points: list[Point], stopped: Callable[[], bool]) 
             halt(None)
             keywords = _keywords(study, point)
             start = keywords.pop("start", None)
-            job = Job(next(waiting), keywords, start, study.rtol, study.atol, "auto", None, halt)  # type: ignore[arg-type]
+            job = Job(waiting.__next__, keywords, start, study.rtol, study.atol, "auto", None, halt)  # type: ignore[arg-type]
             guess = _guess(job, solutions[-2:], [p[study.axis] for p in points[: len(solutions) + 1][-3:]])
             answer = job.run(job.model.rows, job.model.timing, job.ends, guess=guess)
             try:
