@@ -65,8 +65,8 @@ class Found:
             "objective": objective_of(problem),
         }
         if self.recipe is not None and self.dropped is not None:
-            outline: Any = self.arrays.pop("first"), self.dropped, self.arrays.pop("row_action", None)
-            model: MDP = LargeMDP.supplied(self.recipe, *outline, **self.arrays, **parts)
+            first, actions = self.arrays.pop("first"), self.arrays.pop("row_action", None)
+            model: MDP = LargeMDP.supplied(self.recipe, first, self.dropped, actions, **self.arrays, **parts)
         else:
             model = MDP.from_rows(**self.arrays, **parts)
             model.supply = self.recipe
