@@ -251,6 +251,8 @@ def test_train_resume_hint_and_match(capsys, tmp_path, monkeypatch):
         len(json.loads(command(capsys, f"hint backgammon {START} 3 1 --player p.fsz --json"))["plays"]) == 16
     )
     assert json.loads(command(capsys, "match backgammon --opponent p.fsz --games 40 --json"))["wins"] > 30
+    command(capsys, "train backgammon --games 8 --out p.fsz")
+    assert (Player.load("p.fsz").games, Player.load("old1-p.fsz").games) == (8, 48)
     assert "Cannot write" in command(capsys, "train backgammon --seconds 100 --out none/p.fsz", 2)
     assert "no parameter 'hiden'" in command(capsys, "train backgammon --out p.fsz --with hiden=1", 2)
     assert "dice" in command(capsys, f"hint backgammon {START} 3 7", 2)

@@ -72,7 +72,7 @@ def explain(
     return code
 
 
-def _decision(model: fs.MDP, text: str) -> tuple[Any, Any]:
+def _decision(model: "fs.MDP", text: str) -> tuple[Any, Any]:
     """The state and action in STATE=ACTION. Either may have = signs of its own, as in Control(rate=2, admit=True)."""
     from farsighted.formats.naming import label_from_text
 

@@ -1,11 +1,13 @@
 """`farsighted train`."""
 
+import itertools
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import farsighted as fs
+from farsighted._core.checks import check_number, check_whole
 from farsighted.cli.boards import GAMES, part_of
 from farsighted.cli.exits import DONE, INTERRUPTED, say
 from farsighted.cli.games import Json, Seed
@@ -18,7 +20,7 @@ def _option(metavar: str, text: str, *names: str) -> Any:
 
 
 def train(
-    game: Annotated[str, typer.Argument(metavar="GAME", help=f"elevator, {GAMES}.", show_default=False)],
+    game: Annotated[str, typer.Argument(metavar="GAME", help=f"elevator, jobshop, {GAMES}.", show_default=False)],
     out: Annotated[Path | None, _option("FILE", "The .fsz file to keep the player in, every 20 seconds.")] = None,
     seconds: Annotated[float | None, _option("S", f"Stop after S seconds; by default, {_SECONDS}.")] = None,
     games: Annotated[int | None, _option("N", "Stop after N more games.")] = None,
@@ -44,6 +46,9 @@ def train(
             raise fs.Error(
                 f"--{name} does not apply to {game}. Use --{'games' if name == 'hours' else 'hours'}."
             )
+    check_number("seconds", seconds or 0, 0)
+    check_whole(trainee.unit, episodes or 0)
+    _spare(out, resume)
     with progress.shown() as tell:
         try:
             trainee.train(
@@ -57,6 +62,15 @@ def train(
     if code == INTERRUPTED:
         say(f"Interrupted: to go on, use --resume {out}.")
     return code
+
+
+def _spare(out: Path, resume: Path | None) -> None:
+    """A file that may hold hours of training is set aside before a new player takes its name."""
+    out = out.expanduser()
+    if out.is_file() and not (resume and out.samefile(resume.expanduser())):
+        names = (out.with_name(f"old{number}-{out.name}") for number in itertools.count(1))
+        spare = out.rename(next(name for name in names if not name.exists()))
+        say(f"Note: {out} was there already, and is now {spare.name}. To go on training it, use --resume.")
 
 
 def _done(trainee: Any) -> str:
@@ -80,6 +94,8 @@ def _trainee(
             named["building"] = repr(vars(building_of(building)))
         return configured(kind, f"The {game} learner", named | texts)
     trainee = kind.load(resume)
+    if (own := getattr(trainee, "game", None)) not in (None, game.removeprefix("spiel:").lower(), game[6:]):
+        raise fs.Error(f"{resume} holds a player of spiel:{own}, and not of {game}.")
     if texts or seed not in (None, trainee.seed):
         raise fs.Error("A resumed player keeps its own settings and seed. Leave out --with and --seed.")
     return trainee

@@ -13,7 +13,10 @@ __all__ = ["label_from_text", "load", "load_policy", "save"]
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 _TRAINEES = {game: (f"games.{game}", "Player") for game in ("backgammon", "checkers", "poker", "spiel")}
-_TRAINEES["elevator"] = ("operations.elevators", "Dispatcher")
+_TRAINEES |= {
+    "elevator": ("operations.elevators", "Dispatcher"),
+    "jobshop": ("operations.jobshop", "Scheduler"),
+}
 
 
 def _format(path: PathLike, *others: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 from farsighted._core.errors import Error, suggest
 
-_MODULES = {name: name for name in ("backgammon", "checkers", "poker", "tictactoe")}
+_MODULES = {name: name for name in ("backgammon", "checkers", "poker", "tictactoe", "jobshop")}
 _MODULES |= {"draughts": "checkers", "chess": "spiel"}
 GAMES = "backgammon, checkers, poker, chess, or spiel:NAME for a game of OpenSpiel"
 
