@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from farsighted.model.large import LargeMDP as LargeMDP
     from farsighted.model.mdp import MDP as MDP
     from farsighted.model.policy import Policy as Policy
+    from farsighted.model.pomdp import POMDP as POMDP
     from farsighted.problem.delay import Delay as Delay
     from farsighted.problem.delay import race as race
     from farsighted.problem.draws import Draws as Draws
@@ -118,6 +119,7 @@ _HOMES = {
     "schedule": "verbs.schedule",
     "Schedule": "verbs.schedule",
     "LargeMDP": "model.large",
+    "POMDP": "model.pomdp",
 }
 _PACKAGES = ["agents", "domains", "games", "operations", "planners"]
 __all__ = [*_PACKAGES, *_HOMES]

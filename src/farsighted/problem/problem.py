@@ -17,6 +17,8 @@ class Problem:
     A subclass is a frozen dataclass, whose annotated fields are its parameters. Attributes named `discount`,
     `horizon`, `average`, `goal`, `missed` and `minimize` give its default objective; `goal` may be a method
     that tests a state. States and actions may be anything hashable. All chance must come from `rng`.
+
+    A method `observe(self, action, s, rng)` hides the state: it gives what is seen when `action` has led to `s`.
     """
 
     def __init_subclass__(cls) -> None:

@@ -10,6 +10,7 @@ from farsighted._core.errors import ModelError
 from farsighted._core.jit import inlined
 from farsighted.problem.draws import Draws
 from farsighted.problem.dynamics import Dynamics
+from farsighted.problem.hidden import is_hidden, needs_the_state
 from farsighted.problem.objective import Objective
 from farsighted.problem.problem import Problem
 
@@ -18,6 +19,8 @@ class Task(Dynamics):
     """`start` is a state or a dict of probabilities; None leaves the problem's own."""
 
     def __init__(self, problem: Problem, objective: Objective, start: Any = None) -> None:
+        if is_hidden(problem):
+            raise needs_the_state(type(problem).__name__)
         super().__init__(problem)
         self.objective, self.at_goal = objective, goal_test(objective.goal)
         self.given_start = None if start is None else _chances(start)

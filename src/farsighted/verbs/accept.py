@@ -6,13 +6,32 @@ from typing import Any
 
 from farsighted._core.errors import ModelError
 from farsighted.model.mdp import MDP
+from farsighted.model.pomdp import POMDP
+from farsighted.problem.hidden import is_hidden, needs_the_state
 from farsighted.problem.problem import Problem
+
+
+def has_hidden_state(problem: Any) -> bool:
+    return isinstance(problem, POMDP) or is_hidden(problem)
+
+
+def as_pomdp(problem: Any, max_states: int | None = None) -> POMDP:
+    """A POMDP as it is, or the model of a problem with `observe`."""
+    from farsighted.verbs.from_problem import from_problem
+
+    if not has_hidden_state(problem):
+        raise ModelError(
+            f"Expected an fs.POMDP, or an fs.Problem with observe, not {type(problem).__name__}."
+        )
+    return problem if isinstance(problem, POMDP) else from_problem(problem, max_states=max_states)
 
 
 def as_model(problem: Any, max_states: int | None = None) -> MDP:
     """An MDP as it is, or the model of a problem or a Gymnasium environment."""
     if isinstance(problem, MDP):
         return problem
+    if has_hidden_state(problem):
+        raise needs_the_state("This problem")
     if isinstance(problem, Problem):
         from farsighted.verbs.from_problem import from_problem
 
