@@ -18,10 +18,12 @@ if TYPE_CHECKING:
     from farsighted._core.errors import ModelError as ModelError
     from farsighted._core.errors import NotConverged as NotConverged
     from farsighted.agents.prior import Prior as Prior
+    from farsighted.domains.gittins import gittins_index as gittins_index
     from farsighted.formats.gym import from_gymnasium as from_gymnasium
     from farsighted.formats.toolboxes import from_mdptoolbox as from_mdptoolbox
     from farsighted.formats.toolboxes import from_quantecon as from_quantecon
     from farsighted.formats.transitions import from_table as from_table
+    from farsighted.hierarchy.option import Option as Option
     from farsighted.model.large import LargeMDP as LargeMDP
     from farsighted.model.mdp import MDP as MDP
     from farsighted.model.policy import Policy as Policy
@@ -50,6 +52,7 @@ if TYPE_CHECKING:
     from farsighted.verbs.from_problem import from_problem as from_problem
     from farsighted.verbs.learn import learn as learn
     from farsighted.verbs.learner import Learner as Learner
+    from farsighted.verbs.options import with_options as with_options
     from farsighted.verbs.override import Override as Override
     from farsighted.verbs.override import override as override
     from farsighted.verbs.results import Evaluation as Evaluation
@@ -120,6 +123,9 @@ _HOMES = {
     "Schedule": "verbs.schedule",
     "LargeMDP": "model.large",
     "POMDP": "model.pomdp",
+    "gittins_index": "domains.gittins",
+    "with_options": "verbs.options",
+    "Option": "hierarchy.option",
 }
 _PACKAGES = ["agents", "domains", "games", "operations", "planners"]
 __all__ = [*_PACKAGES, *_HOMES]

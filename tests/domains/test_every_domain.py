@@ -12,6 +12,9 @@ from farsighted.problem.sampler import Sampler
 
 SMALL = [
     domains.AccessControl(servers=3),
+    domains.Bandit(pulls=4, alpha=(1, 2)),
+    domains.Breakfast(spacing=1),
+    domains.FourRooms(),
     domains.CarRental(capacity=4, max_move=2),
     domains.ControlledQueue(buffer=5),
     domains.Crawler(positions=4),
@@ -22,6 +25,7 @@ SMALL = [
     domains.PocketCube("R2 U2", moves="R2 U2 F2"),
     domains.Racetrack("S..#\nS...\n##.G"),
     domains.RecyclingRobot(),
+    domains.RiverSwim(),
 ]
 CONTINUOUS = [domains.MountainCar(), domains.Pole(), domains.Pole("step", spread=0.05), domains.Refinery()]
 

@@ -7,7 +7,9 @@ from farsighted.agents.certainty import CertaintyEquivalence
 from farsighted.agents.dyna import DynaQ, DynaQPlus
 from farsighted.agents.evolution import CMAES, GeneticAlgorithm
 from farsighted.agents.fitted_q import FittedQ
+from farsighted.agents.lifetime import Optimistic, PosteriorSampling
 from farsighted.agents.monte_carlo import MonteCarlo
+from farsighted.agents.options import IntraOptionQLearning, SMDPQLearning
 from farsighted.agents.prediction import TD, MonteCarloPrediction
 from farsighted.agents.q_learning import DoubleQLearning, ExpectedSarsa, QLearning
 from farsighted.agents.sarsa import Sarsa, WatkinsQ
@@ -16,7 +18,32 @@ from farsighted.agents.sweeping import PrioritizedSweeping
 from farsighted.represent.settings import Boxes, Features, Network, Tiles
 
 __all__ = [
-    "CMAES", "TD", "ActorCritic", "AdaptiveCritic", "Agent", "Boxes", "CertaintyEquivalence", "Decay",
-    "DoubleQLearning", "DynaQ", "DynaQPlus", "ExpectedSarsa", "Features", "FittedQ", "GeneticAlgorithm", "Linear",
-    "MonteCarlo", "MonteCarloPrediction", "Network", "PrioritizedSweeping", "QLearning", "Sarsa", "Tiles", "WatkinsQ",
+    "CMAES",
+    "TD",
+    "ActorCritic",
+    "AdaptiveCritic",
+    "Agent",
+    "Boxes",
+    "CertaintyEquivalence",
+    "Decay",
+    "DoubleQLearning",
+    "DynaQ",
+    "DynaQPlus",
+    "ExpectedSarsa",
+    "Features",
+    "FittedQ",
+    "GeneticAlgorithm",
+    "IntraOptionQLearning",
+    "Linear",
+    "MonteCarlo",
+    "MonteCarloPrediction",
+    "Network",
+    "Optimistic",
+    "PosteriorSampling",
+    "PrioritizedSweeping",
+    "QLearning",
+    "SMDPQLearning",
+    "Sarsa",
+    "Tiles",
+    "WatkinsQ",
 ]  # fmt: skip

@@ -11,17 +11,16 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from farsighted._core.arrays import Floats, starts
+from farsighted._core.arrays import Floats
 from farsighted._core.jit import inlined, methods
 from farsighted.agents.agent import Agent, Setup
-from farsighted.agents.basics import ELAPSED, STEPS, Basics, best, choose, row_of
+from farsighted.agents.basics import STEPS, Basics, best, choose, row_of
+from farsighted.agents.estimate import Estimate
 from farsighted.agents.experience import Experience, outlook, record
 from farsighted.agents.schedules import Schedule
-from farsighted.model.rows import Rows
 from farsighted.represent.table import Table
 
 _DUE, _TOP, _LEAK, _SPREAD, _RANGE, _GREED, _ROAMED = range(7)  # what the last plan left: see `pause`
-_PRIOR = 2.0  # tries for which a row's variance is taken to be the usual one
 _UNSEEN = 0.1  # the share of the values' range that an outcome not yet seen is taken to add, after one try
 _ROAMING = 400  # steps for each row tried, after which the share of roaming falls as their square root
 _AGAINST_PRIOR = 4.0  # times the caution, for an action that a prior does not favour
@@ -51,7 +50,7 @@ class _Certainty(NamedTuple):
         """Between plans, one backup at each step keeps the hopes from going stale."""
         model, plan, row = self.model, self.plan, row_of(self.basics, state, action)
         record(model, row, state, action, reward, after, discount, time)
-        tries, spread = model.total[row], self.spread[row] if self.spread[row] >= 0 else plan[_SPREAD]
+        tries, spread = model.total[row], plan[_SPREAD] if math.isnan(self.spread[row]) else self.spread[row]
         later = outlook(model, row, self.worth, plan[_TOP]) / (1 + plan[_LEAK] * model.time[row] / tries)
         self.hope.cells[row] = (
             plan[_GREED] * model.reward[row] / tries + _doubt(spread, plan[_RANGE], tries) + later
@@ -62,89 +61,13 @@ class _Certainty(NamedTuple):
         pass
 
 
-class _Estimate:
-    """The model so far, in NumPy. An undiscounted objective is given a `leak` for each mean step's time."""
-
-    def __init__(self, setup: Setup, leak: float) -> None:
-        self._setup, store = setup, setup.store
-        model, entries = Experience.of(store), slice(1, store.size("entry") + 1)
-        self.first, rows = store.used("first"), store.size("row")
-        self.tried = model.total[:rows] > 0
-        self.tries = np.maximum(model.total[:rows], 1)
-        self.reward = model.reward[:rows] / self.tries
-        self._variance = np.maximum(model.square[:rows] / self.tries - self.reward**2, 0)
-        numbers = store.arrays["numbers"]
-        undiscounted = setup.objective.factor == 1 and numbers[ELAPSED] > 0
-        self.leak = leak * numbers[STEPS] / numbers[ELAPSED] if undiscounted else 0.0
-        self._row = self.first[model.source[entries]] + model.action[entries]
-        self._successor = model.successor[entries]
-        share = 1 / (self.tries * (1 + self.leak * model.time[:rows] / self.tries))
-        self._weight = model.weight[entries] * share[self._row]
-        self._chance = model.times[entries] / self.tries[self._row]
-
-    def later(self, v: Floats) -> Floats:
-        return np.asarray(np.bincount(self._row, self._weight * v[self._successor], len(self.tries)), float)
-
-    def doubts(self, v: Floats) -> tuple[Floats, float, float]:
-        """Under the values `v`: each row's standard deviation, the usual one, and the size of a surprise."""
-        later = self.later(v)
-        off = self._weight / self._chance * v[self._successor] - later[self._row]
-        variance = self._variance + np.bincount(self._row, self._chance * off**2, len(later))
-        freedom = self.tries - 1
-        usual = float((variance * self.tries)[freedom > 0].sum() / max(freedom.sum(), 1))
-        spread = np.sqrt((variance * self.tries + _PRIOR * usual) / (freedom + _PRIOR))
-        known = v[self._successor][self._weight > 0]
-        size = max(float(np.ptp(known)) if len(known) else 0.0, float(np.abs(self.reward).max())) or 1.0
-        return spread, math.sqrt(usual), size
-
-    def solve(self, reward: Floats) -> tuple[Floats, Floats]:
-        """The action and state values. A row that was never tried earns its `reward` and ends."""
-        size, rows = len(self.first) - 1, np.arange(len(reward), dtype=np.uint32)
-        going = np.bincount(self._row, self._weight, len(reward))
-        # One discount for all rows, and an extra terminal state for what each loses beyond it.
-        discount = min(max(float(going.max()), 0.5), 1 - 1e-9)
-        scale = 1 / np.maximum(going, discount)
-        owner = np.concatenate([self._row, rows])
-        chance = np.concatenate([self._weight * scale[self._row], 1 - going * scale])
-        order = np.flatnonzero(chance > 1e-13)
-        order = order[np.argsort(owner[order], kind="stable")]
-        successor = np.append(self._successor, np.full(len(rows), size, np.uint32))[order]
-        offsets, terminal = (
-            starts(np.bincount(owner[order], minlength=len(rows))),
-            np.append(np.diff(self.first) == 0, True),
-        )
-        model = Rows.of(
-            np.append(self.first, self.first[-1]), offsets, successor, chance[order], reward, (), terminal
-        )
-        sizes = np.abs(
-            reward[self.tried & (reward != 0)]
-        )  # an untried row's may be vast, and must not set the scale
-        v = self._setup.planner(
-            model, discount, 1e-7 * float(np.quantile(sizes, 0.1)) if len(sizes) else 1e-7
-        )[:-1]
-        return reward + self.later(v), v
-
-    def extremes(self) -> tuple[float, float]:
-        """Less and more than any state is worth in this model."""
-        going = np.bincount(self._row, self._weight, len(self.tries))
-        steps, seen = 1 / max(1 - float(going.max()), 1e-9), self.reward[self.tried]
-        return min(float(seen.min()) * steps, float(seen.min())), max(
-            float(seen.max()) * steps, float(seen.max())
-        )
-
-
 @dataclass(frozen=True)
-class CertaintyEquivalence(Agent):
-    """`optimism` and `caution` are in standard errors. Up to a share `roaming` of the steps ignores rewards.
-
-    With all three 0, an action is still tried once.
-    """
+class ModelAgent(Agent):
+    """A learner that counts what follows each action, and now and then plans on that. Subclasses say how it explores."""
 
     epsilon: Schedule = 0.0
     _: KW_ONLY
-    optimism: float = 2.0
     caution: float = 0.3
-    roaming: float = 0.1
     models: ClassVar[bool] = True
     cautious: ClassVar[bool] = True
 
@@ -156,11 +79,12 @@ class CertaintyEquivalence(Agent):
         )
         spread, plan = store.per("row", "spread", np.float64, np.nan), store.fixed("plan", 7)
         self._number("optimism"), self._number("caution"), self._number("roaming", 0, 1)
+        self._number("prior_tries", 0, 1e6), self._number("reward_scale", 0, 1e100)
         return _Certainty(
             self._basics(setup), Table(store.first, hope), Experience.of(store), worth, spread, plan
         )
 
-    def _plain(self, model: _Estimate) -> Floats:
+    def _plain(self, model: Estimate) -> Floats:
         """The state values with no bonus, where an action never tried is merely the last resort."""
         low = model.extremes()[0]
         _, v = model.solve(np.where(model.tried, model.reward, low))
@@ -171,29 +95,41 @@ class CertaintyEquivalence(Agent):
         store = setup.store
         plan, steps = store.arrays["plan"], store.arrays["numbers"][STEPS]
         if not steps < plan[_DUE]:
-            plan[_DUE] = max(math.ceil(steps * _GROWTH), steps + 20 + store.size("row") // 20)
+            plan[_DUE] = max(math.ceil(self._next_plan(steps)), steps + 20 + store.size("row") // 20)
             plan[_GREED] = 1
             if steps:
-                self._replan(setup, plan, steps)
+                self._replan(setup, Estimate(setup, 1e-2 if setup.objective.average else 1e-3), steps)
         return float(plan[_DUE])
 
-    def _replan(self, setup: Setup, plan: Floats, steps: float) -> None:
-        store, model = setup.store, _Estimate(setup, 1e-2 if setup.objective.average else 1e-3)
-        allowance = self.roaming * min(steps, math.sqrt(_ROAMING * steps * np.count_nonzero(model.tried)))
-        if plan[_ROAMED] + plan[_DUE] - steps <= allowance:
-            plan[_ROAMED] += plan[_DUE] - steps
-            spread, size, plan[_GREED], plan[_SPREAD], plan[_RANGE] = np.zeros(len(model.tries)), 1.0, 0, 0, 1
-        else:
-            spread, usual, size = model.doubts(self._plain(model))
-            spread *= self.optimism
-            plan[_SPREAD], plan[_RANGE] = self.optimism * usual, self.optimism * _UNSEEN * size
-        model.reward = plan[_GREED] * model.reward + _doubt(spread, plan[_RANGE], model.tries)
+    def _next_plan(self, steps: float) -> float:
+        return steps * _GROWTH
+
+    def _replan(self, setup: Setup, model: Estimate, steps: float) -> None:
+        raise NotImplementedError
+
+    def _follow_hopes(
+        self, setup: Setup, model: Estimate, spread: Floats, usual: float, unseen: float, size: float
+    ) -> None:
+        """Plan with a bonus of `spread` over the root of a row's tries, and `unseen` over their number."""
+        model.reward = setup.store.arrays["plan"][_GREED] * model.reward + _doubt(spread, unseen, model.tries)
+        self._follow(setup, model, size)
+        self._keep_doubts(setup, spread, usual, unseen)
+
+    def _follow(self, setup: Setup, model: Estimate, size: float) -> Floats:
+        """Act on this model's solution, with an action never tried worth `size` more than any other could be."""
+        store, plan = setup.store, setup.store.arrays["plan"]
         plan[_TOP], plan[_LEAK] = model.extremes()[1] + size, model.leak
         hope, store.used("worth")[:] = model.solve(np.where(model.tried, model.reward, plan[_TOP]))
-        store.used("hope")[:], store.used("spread")[:] = np.where(model.tried, hope, np.inf), spread
+        store.used("hope")[:] = np.where(model.tried, hope, np.inf)
+        return hope
 
-    def _cautious(self, setup: Setup) -> tuple[_Estimate, Floats]:
-        model = _Estimate(setup, 1e-4 if setup.objective.average else 1e-7)
+    def _keep_doubts(self, setup: Setup, spread: Floats, usual: float, unseen: float) -> None:
+        """For the backups between plans. A row that is new since the plan has the `usual` spread."""
+        plan = setup.store.arrays["plan"]
+        setup.store.used("spread")[:], plan[_SPREAD], plan[_RANGE] = spread, usual, unseen
+
+    def _cautious(self, setup: Setup) -> tuple[Estimate, Floats]:
+        model = Estimate(setup, 1e-4 if setup.objective.average else 1e-7)
         if not model.tried.any():
             return model, np.zeros(len(model.tried))
         spread, usual, _ = model.doubts(self._plain(model))
@@ -207,9 +143,34 @@ class CertaintyEquivalence(Agent):
 
     def action_values(self, setup: Setup) -> Floats:
         """Those of the estimated model itself; NaN for an action never tried."""
-        model = _Estimate(setup, 1e-6 if setup.objective.average else 1e-9)
+        model = Estimate(setup, 1e-6 if setup.objective.average else 1e-9)
         if not model.tried.any():
             return np.full(len(model.tried), np.nan)
         v = self._plain(model)
         q = model.reward + model.later(v)
         return np.where(model.tried, q - v[0] * setup.objective.average, np.nan)
+
+
+@dataclass(frozen=True)
+class CertaintyEquivalence(ModelAgent):
+    """`optimism` and `caution` are in standard errors. Up to a share `roaming` of the steps ignores rewards.
+
+    With all three 0, an action is still tried once.
+    """
+
+    _: KW_ONLY
+    optimism: float = 2.0
+    roaming: float = 0.1
+
+    def _replan(self, setup: Setup, model: Estimate, steps: float) -> None:
+        plan, optimism = setup.store.arrays["plan"], self.optimism
+        allowance = self.roaming * min(steps, math.sqrt(_ROAMING * steps * np.count_nonzero(model.tried)))
+        if plan[_ROAMED] + plan[_DUE] - steps <= allowance:
+            plan[_ROAMED] += plan[_DUE] - steps
+            plan[_GREED] = 0
+            self._follow_hopes(setup, model, np.zeros(len(model.tries)), 0.0, 1.0, 1.0)
+        else:
+            spread, usual, size = model.doubts(self._plain(model))
+            self._follow_hopes(
+                setup, model, optimism * spread, optimism * usual, optimism * _UNSEEN * size, size
+            )

@@ -20,13 +20,15 @@ _source, _file, _aim, _effort, _trials, _output = (
 )
 _agent, _prior, _budget = (functools.partial(flag, panel) for panel in ("Agent", "Prior knowledge", "Run"))
 _PROBLEM = (
-    "A Python file (shop.py or shop.py:Shop), a model file, gym:ID, or a domain: access-control, car-rental, "
-    "controlled-queue, crawler, gridworld, lost-sales, maze, mountain-car, pocket-cube, pole, racetrack, "
+    "A Python file (shop.py or shop.py:Shop), a model file, gym:ID, or a domain: access-control, breakfast, "
+    "car-rental, controlled-queue, crawler, four-rooms, "
+    "gridworld, lost-sales, maze, mountain-car, pocket-cube, pole, racetrack, "
     "recycling-robot, refinery."
 )
 _AGENTS = (
     "certainty-equivalence (the default), fitted-q (the default for continuous states), q-learning, double-q-learning, "
     "expected-sarsa, sarsa, watkins-q, monte-carlo, actor-critic, adaptive-critic, dyna-q, dyna-q-plus, "
+    "smdp-q-learning, intra-option-q-learning, "
     "prioritized-sweeping, genetic-algorithm, cmaes; to predict, td or monte-carlo-prediction."
 )
 _VALUES = "table, boxes, tiles, linear or network; or with settings, such as 'tiles(tilings=16)'."

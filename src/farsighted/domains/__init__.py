@@ -1,9 +1,12 @@
 """Ready-made problems. Each is an ordinary `fs.Problem`, with a default objective."""
 
 from farsighted.domains.access_control import AccessControl
+from farsighted.domains.bandit import Bandit
+from farsighted.domains.breakfast import Breakfast
 from farsighted.domains.car_rental import CarRental
 from farsighted.domains.controlled_queue import ControlledQueue
 from farsighted.domains.crawler import Crawler
+from farsighted.domains.four_rooms import FourRooms
 from farsighted.domains.gridworld import Gridworld
 from farsighted.domains.lost_sales import LostSales
 from farsighted.domains.maze import Maze
@@ -13,12 +16,16 @@ from farsighted.domains.pole import Pole
 from farsighted.domains.racetrack import Racetrack
 from farsighted.domains.recycling_robot import RecyclingRobot
 from farsighted.domains.refinery import Refinery
+from farsighted.domains.river_swim import RiverSwim
 
 __all__ = [
     "AccessControl",
+    "Bandit",
+    "Breakfast",
     "CarRental",
     "ControlledQueue",
     "Crawler",
+    "FourRooms",
     "Gridworld",
     "LostSales",
     "Maze",
@@ -28,4 +35,5 @@ __all__ = [
     "Racetrack",
     "RecyclingRobot",
     "Refinery",
+    "RiverSwim",
 ]
