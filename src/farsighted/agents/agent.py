@@ -38,6 +38,7 @@ class Setup(NamedTuple):
     guide: Any = Unguided()
     lane: int = 0
     lanes: int = 1
+    menus: Any = None  # the `Menus`, for a learner over options
 
     @property
     def tabular(self) -> bool:
