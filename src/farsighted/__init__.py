@@ -68,6 +68,8 @@ if TYPE_CHECKING:
     from farsighted.verbs.to_gymnasium import to_gymnasium as to_gymnasium
     from farsighted.verbs.tune import Tuning as Tuning
     from farsighted.verbs.tune import tune as tune
+    from farsighted.verbs.window import Window as Window
+    from farsighted.problem.sensors import Sensors as Sensors
 
 _HOMES = {
     "learn": "verbs.learn",
@@ -126,6 +128,8 @@ _HOMES = {
     "gittins_index": "domains.gittins",
     "with_options": "verbs.options",
     "Option": "hierarchy.option",
+    "Window": "verbs.window",
+    "Sensors": "problem.sensors",
 }
 _PACKAGES = ["agents", "domains", "games", "operations", "planners"]
 __all__ = [*_PACKAGES, *_HOMES]

@@ -63,7 +63,7 @@ class _Certainty(NamedTuple):
 
 @dataclass(frozen=True)
 class ModelAgent(Agent):
-    """A learner that counts what follows each action, and now and then plans on that. Subclasses say how it explores."""
+    """A learner that counts what follows each action, and now and then plans on that, in its own way."""
 
     epsilon: Schedule = 0.0
     _: KW_ONLY

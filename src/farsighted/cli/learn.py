@@ -32,7 +32,7 @@ def learn(
         with scripts.running() as files, progress.shown() as tell, contextlib.ExitStack() as stack:
             problem = problems.load(source, files, live=True)
             stack.enter_context(problems.in_use(problem, source.problem))
-            if source.start is not None and not isinstance(problem, fs.MDP):
+            if source.start is not None and not isinstance(problem, fs.MDP | fs.POMDP):
                 raise fs.Error(
                     f"--start applies only to a model. Learning begins where {source.problem} does."
                 )
@@ -47,8 +47,9 @@ def learn(
             load_policy = functools.partial(problems.load_policy, problem, files, model)
             agent = agents.chosen(method, files, load_policy)
             keywords["prior"] = agents.prior(known, problem, files, load_policy)
-            _check_table(output, problem)
-            run, stop = _attempt(problem, agent, tell, keywords)
+            seen = problem if method.window is None else fs.Window(problem, method.window)
+            _check_table(output, seen)
+            run, stop = _attempt(seen, agent, tell, keywords)
             faulty = isinstance(stop, Exception)
             # From here on there is something to print, whatever else goes wrong.
             verdict = unjudged(

@@ -20,15 +20,15 @@ _source, _file, _aim, _effort, _trials, _output = (
 )
 _agent, _prior, _budget = (functools.partial(flag, panel) for panel in ("Agent", "Prior knowledge", "Run"))
 _PROBLEM = (
-    "A Python file (shop.py or shop.py:Shop), a model file, gym:ID, or a domain: access-control, breakfast, "
-    "car-rental, controlled-queue, crawler, four-rooms, "
+    "A Python file (shop.py or shop.py:Shop), a model file, gym:ID, or a domain: access-control, bandit, "
+    "breakfast, car-rental, controlled-queue, crawler, four-rooms, "
     "gridworld, lost-sales, maze, mountain-car, pocket-cube, pole, racetrack, "
-    "recycling-robot, refinery."
+    "recycling-robot, refinery, river-swim."
 )
 _AGENTS = (
     "certainty-equivalence (the default), fitted-q (the default for continuous states), q-learning, double-q-learning, "
     "expected-sarsa, sarsa, watkins-q, monte-carlo, actor-critic, adaptive-critic, dyna-q, dyna-q-plus, "
-    "smdp-q-learning, intra-option-q-learning, "
+    "smdp-q-learning, intra-option-q-learning, posterior-sampling, optimistic, "
     "prioritized-sweeping, genetic-algorithm, cmaes; to predict, td or monte-carlo-prediction."
 )
 _VALUES = "table, boxes, tiles, linear or network; or with settings, such as 'tiles(tilings=16)'."
@@ -134,6 +134,9 @@ class Method:
     policy: Annotated[str | None, _agent("--policy", "FILE|uniform", _PREDICTED)] = None
     values: Annotated[str | None, _agent("--values", "NAME", _VALUES)] = None
     features: Annotated[str | None, _agent("--features", "FILE.py:NAME", _FEATURES)] = None
+    window: Annotated[int | None, _agent("--window", "N", "With hidden state: observations to remember.")] = (
+        None
+    )
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ def _back_up(
     reward: Floats,
     time: Floats,
 ) -> None:
-    """By number of wins: the discounted reward and time of pulling for as long as that beats `rate`, and once at least."""
+    """By number of wins: the discounted reward and time of pulling once, and then while that beats `rate`."""
     for pulls in range(top - 1, bottom - 1, -1):
         for wins in range(pulls + 1):
             p = (alpha + wins) / (alpha + beta + pulls)

@@ -26,6 +26,7 @@ from farsighted.represent.inputs import Inputs
 from farsighted.simulate.rules import as_rule, failure, mixture
 from farsighted.verbs.accept import as_model
 from farsighted.verbs.choice import is_live
+from farsighted.verbs.window import Window, as_seen
 
 
 def _plan(rows: Rows, discount: float, residual: float) -> Floats:
@@ -47,6 +48,8 @@ def new_session(
 
 
 def defaults_of(problem: Any) -> Objective:
+    if isinstance(problem := as_seen(problem), Window):
+        return problem.objective
     if isinstance(problem, Problem):
         return objective_of(problem)
     return Objective() if is_live(problem) else as_model(problem).objective
@@ -54,7 +57,7 @@ def defaults_of(problem: Any) -> Objective:
 
 def world_for(problem: Any, session: Session, limit: int | None) -> World:
     """Episodes are cut off after `limit` steps; None leaves that to the objective."""
-    world = _world(problem, session, limit)
+    world = _world(as_seen(problem), session, limit)
     teach_policy(session, world.describe, problem)
     return world
 
@@ -62,6 +65,10 @@ def world_for(problem: Any, session: Session, limit: int | None) -> World:
 def _world(problem: Any, session: Session, asked: int | None) -> World:
     objective = session.objective
     goal, limit = objective.goal, asked or episode_limit(objective)
+    if isinstance(problem, Window):
+        from farsighted.interact.observed import ObservedWorld
+
+        return ObservedWorld(session, limit, problem.joint, problem.goal_test(goal))
     if is_live(problem):
         from farsighted.interact.gym import GymWorld
         from farsighted.interact.vector import VectorWorld
@@ -108,8 +115,10 @@ def teach_policy(session: Session, describe: Callable[[int], Any], problem: Any)
         raise ModelError(f"The only policy with a name is 'uniform', not {policy!r}.")
     rule = as_rule(policy, horizon)
     if rule is None and not isinstance(policy, str):
-        if problem is None:
-            raise ModelError("In your own loop, give the policy as a function or a dict.")
+        if problem is None or isinstance(problem, Window):
+            raise ModelError(
+                "In your own loop, or with hidden state, give the policy as a function or a dict."
+            )
         model = as_model(problem)
         rule = as_rule(as_policy(model, policy, ends_of(model, objective), horizon), horizon)
 

@@ -36,6 +36,7 @@ from farsighted.verbs.arrange import defaults_of, new_session, world_for
 from farsighted.verbs.choice import check_agent
 from farsighted.verbs.compact_run import CompactRun, run_of
 from farsighted.verbs.run import Run
+from farsighted.verbs.window import Window
 
 _SETTINGS = ("discount", "horizon", "average", "minimize")
 _KINDS = {name: np.dtype(name) for name in ("float64", "float32", "int64", "uint32", "uint16", "uint8")}
@@ -184,6 +185,8 @@ def resumed(
 def _attached(
     session: Session, territory: Territory, header: dict[str, Any], problem: Any, limit: int | None = None
 ) -> Run:
+    if "window" in header["progress"] and not isinstance(problem, Window):
+        raise ModelError("This run was learned with the state hidden, which is in view here.")
     world = world_for(problem, session, limit or header["limit"])
     world.resume(territory, header["progress"])
     return run_of(session, world, problem)
@@ -196,7 +199,7 @@ def _pickled(run: Run) -> Any:
     territory = Territory(Labels(list(states), "state"), actions, row_action)
     return _unpickled, (
         saved._replace(territory=territory),
-        run.problem if isinstance(run.problem, MDP | Problem) else None,
+        run.problem if isinstance(run.problem, MDP | Problem | Window) else None,
     )
 
 
@@ -221,6 +224,8 @@ def _examples(problem: Any) -> tuple[Iterable[Any], Iterable[Any]]:
     """Some real states and actions. A list is the actions of a user's own loop."""
     if isinstance(problem, MDP):
         return islice(problem.states, _EXAMPLES), problem.actions
+    if isinstance(problem, Window):
+        return [memory for memory, _ in islice(problem.memories(), _EXAMPLES)], problem.joint.menu
     if not isinstance(problem, Problem):
         return (), problem if isinstance(problem, list) else ()
     dynamics, rng, actions = Dynamics(problem), Sampler(0), []

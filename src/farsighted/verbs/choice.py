@@ -2,7 +2,7 @@
 
 import contextlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -17,6 +17,7 @@ from farsighted.problem.sampler import Sampler
 from farsighted.problem.task import Task
 from farsighted.represent.inputs import Inputs
 from farsighted.represent.settings import checked_bounds, representation
+from farsighted.verbs.window import Window, as_seen
 
 _GLANCE, _LOOK = 30, 1_000  # random steps: to see whether there are fractions, and then whether they repeat
 _MANY = 400  # different fractions in one part of the state
@@ -35,6 +36,7 @@ def chosen(agent: Any, problem: Any, objective: Objective, prior: Any) -> tuple[
     In the user's own loop, `problem` is a list of the first state.
     """
     check_agent(agent, prior)
+    problem = as_seen(problem)
     values: Any = "auto" if agent is None else representation(agent.values)
     if values == "auto" and (agent is None or "table" in agent.holds) and not has_continuous_states(problem):
         values = "table"
@@ -78,17 +80,21 @@ def has_continuous_states(problem: Any) -> bool:
         from farsighted.interact.spaces import is_continuous, observation_space
 
         return is_continuous(observation_space(problem))
-    if not isinstance(problem, Problem):
+    if not isinstance(problem := as_seen(problem), Problem | Window):
         return False
     seen: dict[int, set[float]] = {}
     with contextlib.suppress(ModelError):  # a fault is for the run itself to meet
-        for step, (state, _) in enumerate(islice(wander(Task(problem, Objective())), _LOOK)):
+        for step, (state, _) in enumerate(islice(_wander(problem), _LOOK)):
             for i, part in enumerate(flat(state)):
                 if type(part) is float and part % 1 > 0:
                     seen.setdefault(i, set()).add(part)
-            if (step == _GLANCE and not seen) or (seen and hasattr(problem, "state_bounds")):
+            if (step == _GLANCE and not seen) or (seen and getattr(problem, "state_bounds", None)):
                 return bool(seen)
     return any(len(fractions) > _MANY for fractions in seen.values())
+
+
+def _wander(problem: Problem | Window) -> Iterator[tuple[Any, list[Any]]]:
+    return problem.memories() if isinstance(problem, Window) else wander(Task(problem, Objective()))
 
 
 def _inputs(problem: Any, features: Callable[[Any], Any] | None, weighted: bool) -> Inputs:
@@ -98,21 +104,30 @@ def _inputs(problem: Any, features: Callable[[Any], Any] | None, weighted: bool)
         return inputs_of(problem, features)
     if isinstance(problem, MDP):
         return _of_model(problem, features, weighted)
-    if not isinstance(problem, Problem):
+    if not isinstance(problem, Problem | Window):
         inputs = Inputs.like(problem, features)
         if any(inputs.categories):
             raise ModelError(
                 f"In your own loop, inputs must be numbers. Give features= for {problem[0]!r:.200}."
             )
         return inputs
-    task, rng = Task(problem, Objective()), Sampler(0)
-    starts = (task.start(rng) for _ in range(_SURVEY))
-    inputs = Inputs.like([next((s for s in starts if not task.ended(s)), task.start(rng))], features)
+    inputs = Inputs.like([_first(problem)], features)
     if any(inputs.categories):
-        inputs = Inputs.like([state for state, actions in islice(wander(task), _SURVEY) if actions], features)
+        inputs = Inputs.like(
+            [state for state, actions in islice(_wander(problem), _SURVEY) if actions], features
+        )
     if features is None:
         inputs.bound(checked_bounds(getattr(problem, "state_bounds", None)))
     return inputs
+
+
+def _first(problem: Problem | Window) -> Any:
+    """A start state, and if it can be found, one that is not terminal."""
+    if isinstance(problem, Window):
+        return problem.joint.start(Sampler(0)).memory
+    task, rng = Task(problem, Objective()), Sampler(0)
+    starts = (task.start(rng) for _ in range(_SURVEY))
+    return next((s for s in starts if not task.ended(s)), task.start(rng))
 
 
 def _of_model(model: MDP, features: Callable[[Any], Any] | None, weighted: bool) -> Inputs:

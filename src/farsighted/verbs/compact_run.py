@@ -113,6 +113,13 @@ class CompactRun(Run):
         scores = self._scores(_PREFERENCES, state, step, actions) if actions else {}
         return max(scores, key=scores.__getitem__) if scores else self.session.untried(state, actions)
 
+    def _preferences(self, state: Any, step: int) -> tuple[dict[Any, float], float]:
+        actions, session = self._actions(state, None), self.session
+        scores = self._scores(_PREFERENCES, state, step, actions) if actions else {}
+        box = self._box(self._key(state, step), actions) if scores and session.compact.boxed else None
+        visits = 0.0 if box is None else float(session.store.arrays["visits"][box])
+        return {action: scores.get(action, -math.inf if scores else 0.0) for action in actions}, visits
+
     def q(self, state: Any, step: int = 0, *, actions: Any = None) -> dict[Any, float]:
         self._refuse_predictor("q")
         return self._values(state, step, self._actions(state, actions))

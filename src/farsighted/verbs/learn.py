@@ -11,7 +11,7 @@ from farsighted._core.errors import Interrupted, ModelError
 from farsighted._core.files import PathLike
 from farsighted._core.threads import thread_count
 from farsighted._core.watch import Watch
-from farsighted.agents import Agent
+from farsighted.agents import Agent, SmdpQLearning
 from farsighted.agents.prior import Prior
 from farsighted.interact.session import NEVER
 from farsighted.model.mdp import MDP
@@ -22,7 +22,9 @@ from farsighted.verbs.arrange import defaults_of, new_session, world_for
 from farsighted.verbs.checkpoints import resumed, write_run
 from farsighted.verbs.choice import chosen
 from farsighted.verbs.compact_run import run_of
+from farsighted.verbs.option_run import begin_with_options
 from farsighted.verbs.run import Run
+from farsighted.verbs.window import Window, as_seen
 
 DEFAULT_STEPS = 100_000
 _SLICE = 0.05  # seconds between looks at the clock
@@ -53,10 +55,12 @@ def learn(
     beforehand. `resume` goes on from a run or its file, exactly as if it had never stopped, and `checkpoint` is a
     file to save it in, every minute and at the end. `progress` is told the steps so far.
 
+    Where the state is hidden, the learner sees only the latest observation, or what an `fs.Window` holds.
+
     Ctrl-C, or a fault in the problem, raises an exception whose `.run` holds what was learned.
     """
     budget = Budget(check_count("steps", steps), check_count("episodes", episodes), check_seconds(seconds))
-    report = progress or (lambda steps: None)
+    problem, report = as_seen(problem), progress or (lambda steps: None)
     limit = check_count("episode_steps", episode_steps)
     if isinstance(seed, Iterable):
         if resume is not None or checkpoint is not None:
@@ -83,7 +87,10 @@ class Budget(NamedTuple):
 def begin(
     problem: Any, agent: Any, seed: Any, limit: int | None, prior: Prior | None, keywords: Keywords
 ) -> Run:
+    problem = as_seen(problem)
     objective = defaults_of(problem).completed(keywords)
+    if isinstance(agent, SmdpQLearning):
+        return begin_with_options(problem, agent, objective, seed, limit, prior)
     session = new_session(*chosen(agent, problem, objective, prior), objective, seed, prior)
     return run_of(session, world_for(problem, session, limit), problem)
 
@@ -101,7 +108,9 @@ def train(
     open_ended = budget.seconds is not None or budget.episodes is not None
     last_step = session.steps + (budget.steps or (math.inf if open_ended else DEFAULT_STEPS))
     last_episode = session.episodes + (budget.episodes or math.inf)
-    endless = session.objective.average and world.limit == NEVER and isinstance(run.problem, MDP | Problem)
+    endless = (
+        session.objective.average and world.limit == NEVER and isinstance(run.problem, MDP | Problem | Window)
+    )
     if endless and last_step == math.inf and budget.seconds is None:
         raise ModelError("Average reward has no episodes to count. Give steps= or seconds=.")
     size, saved_at, first_step = 16, time.perf_counter(), session.steps

@@ -16,12 +16,15 @@ from farsighted.interact.session import Point, Session, Territory
 from farsighted.model.mdp import MDP
 from farsighted.model.policy import as_policy
 from farsighted.verbs.accept import as_model
+from farsighted.verbs.window import Window, as_seen
 
 if TYPE_CHECKING:
     import polars as pl
 
 
 def evaluate(problem: Any, policy: Any, **keywords: Any) -> Any:
+    if isinstance(problem, Window):
+        return problem.evaluate(policy, **keywords)
     from farsighted.verbs import evaluate  # slow to import, and many a run is never judged
 
     return evaluate.evaluate(problem, policy, **keywords)
@@ -29,7 +32,7 @@ def evaluate(problem: Any, policy: Any, **keywords: Any) -> Any:
 
 class Referee:
     def __init__(self, problem: Any, session: Session, territory: Territory) -> None:
-        self._problem = (
+        self._problem = as_seen(
             problem.envs[0] if hasattr(problem, "num_envs") and hasattr(problem, "envs") else problem
         )
         self._session, self._territory = session, territory
@@ -46,6 +49,9 @@ class Referee:
     @cached_property
     def truth(self) -> Any:
         if self._problem is None:
+            return None
+        if isinstance(self._problem, Window):
+            self.why_unknown = "The state is hidden, so the best value depends on what an agent may remember."
             return None
         from farsighted.verbs.solve import solve
 
@@ -109,10 +115,13 @@ class Referee:
         return self._values[key]
 
     def evaluate(self, point: Point, policy: Any, settings: dict[str, Any]) -> Any:
+        if not settings and self.truth is not None:
+            return self._evaluation(point)
+        return self.evaluate_any(policy, settings)
+
+    def evaluate_any(self, policy: Any, settings: dict[str, Any]) -> Any:
         if self._problem is None:
             raise Error(f"{self.why_unknown} Use fs.evaluate with its policy.")
-        if self.truth is not None and not settings:
-            return self._evaluation(point)
         return evaluate(self._problem, policy, **self._keywords | settings)
 
     def gap(self, point: Point) -> float | None:

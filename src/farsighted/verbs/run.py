@@ -10,6 +10,7 @@ from farsighted._core.display import Displayed
 from farsighted._core.errors import Error, ModelError
 from farsighted.agents import Agent
 from farsighted.agents.basics import REWARD_RATE
+from farsighted.agents.schedules import current
 from farsighted.interact.session import EPISODES_KEPT, Point, Session, Territory
 from farsighted.interact.world import World
 from farsighted.model.labels import Labels
@@ -101,6 +102,33 @@ class Run(Displayed):
             )
         return self.session.untried(state, self.world.actions_of(state))
 
+    def probabilities(self, state: Any, step: int = 0) -> dict[Any, float]:
+        """The learned policy as a mixture: its preferences, softened by the agent's present temperature and epsilon."""
+        self._refuse_predictor("probabilities")
+        preferences, visits = self._preferences(state, step)
+        if not preferences:
+            return {}
+        basics, scores = self.session.lanes[0][0].basics, np.array(list(preferences.values()))
+        epsilon, temperature = (
+            current(rate, self.steps, visits) for rate in (basics.epsilon, basics.temperature)
+        )
+        weights = np.exp((scores - scores.max()) / temperature) if temperature else scores == scores.max()
+        chances = epsilon / len(scores) + (1 - epsilon) * weights / weights.sum()
+        return dict(zip(preferences, chances.tolist(), strict=True))
+
+    def _preferences(self, state: Any, step: int) -> tuple[dict[Any, float], float]:
+        """By action; and the visits to the state. Where it was never met, all are alike."""
+        if (number := self._find(state, step)) is None:
+            return dict.fromkeys(
+                self.world.actions_of(state) if self.world else self._never_met(state), 0.0
+            ), 0.0
+        own = {action: float(self._preferred[row]) for action, row in self._rows(number).items()}
+        return own, float(self.session.store.arrays["visits"][number])
+
+    @cached_property
+    def _preferred(self) -> Floats:
+        return self.agent.preferences(self.session.setup)
+
     def q(self, state: Any, step: int = 0) -> dict[Any, float]:
         """The learned value of each action. For average reward these are relative values."""
         self._refuse_predictor("q")
@@ -172,9 +200,14 @@ class Run(Displayed):
         self._refuse_predictor("losses")
         return self._referee.losses(self._now)
 
-    def evaluate(self, **settings: Any) -> Any:
-        """The learned policy's value, from `fs.evaluate`: proved if it can be, or else from fresh episodes."""
+    def evaluate(self, *, stochastic: bool = False, **settings: Any) -> Any:
+        """The learned policy's value, from `fs.evaluate`: proved if it can be, or else from fresh episodes.
+
+        With `stochastic`, the policy is `probabilities`.
+        """
         self._refuse_predictor("evaluate")
+        if stochastic:
+            return self._referee.evaluate_any(self.probabilities, settings)
         return self._referee.evaluate(self._now, self.policy, settings)
 
     @cached_property

@@ -13,9 +13,8 @@ from farsighted.agents.prior import Prior
 from farsighted.interact.session import episode_limit
 from farsighted.problem.objective import Keywords, Objective
 from farsighted.verbs.choice import is_live
-from farsighted.verbs.compact_run import run_of
-from farsighted.verbs.evaluate import evaluate
 from farsighted.verbs.learn import Budget, begin, train
+from farsighted.verbs.referee import evaluate
 from farsighted.verbs.run import Run
 
 _WORTH_TRANSLATING = 10_000  # steps of one run
@@ -81,7 +80,7 @@ def _trial(study: Study, run: Run, stopped: Callable[[], bool]) -> Outcome:
             gap = math.nan if study.optimum is None else math.inf
             return Outcome(curve + [worst] * (len(study.checks) - len(curve)), gap, True)
         halt(None)
-        run = run_of(run.session, run.world, run.problem)  # a run caches what it says
+        run = type(run)(run.session, run.world, run.problem)  # a run caches what it says
         run._referee.truth, run._referee._values = study.optimum, evaluations
         if study.optimum is None:
             curve.append(_estimate(study, run, check == study.checks[-1], halt))

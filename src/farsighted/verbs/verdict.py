@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from farsighted._core.errors import Error
 from farsighted.model.mdp import MDP
-from farsighted.verbs.evaluate import evaluate
+from farsighted.verbs.referee import evaluate
 from farsighted.verbs.run import Run
+from farsighted.verbs.window import Window
 
 if TYPE_CHECKING:
     import polars as pl
@@ -61,6 +62,13 @@ def estimated(run: Run, why: str) -> Verdict:
 
 def judged(run: Run, model: Callable[[], MDP]) -> Verdict:
     """Against the exact answer for the model that `model` builds, or else `estimated`."""
+    if isinstance(run.problem, Window):  # there is a true value, but no one optimum
+        policy, why = getattr(run.agent, "policy", run.policy), str(run.why_unknown)
+        try:
+            model()
+        except Error:
+            return estimated(run, why)
+        return replace(unjudged(run, why), result=evaluate(run.problem, policy, **vars(run.objective)))
     try:
         exact = type(run)(run.session, run.world, model())
         if exact.optimum is None:
