@@ -9,7 +9,7 @@ from farsighted.agents.evolution import CMAES, GeneticAlgorithm
 from farsighted.agents.fitted_q import FittedQ
 from farsighted.agents.lifetime import Optimistic, PosteriorSampling
 from farsighted.agents.monte_carlo import MonteCarlo
-from farsighted.agents.options import IntraOptionQLearning, SMDPQLearning
+from farsighted.agents.options import IntraOptionQLearning, SmdpQLearning
 from farsighted.agents.prediction import TD, MonteCarloPrediction
 from farsighted.agents.q_learning import DoubleQLearning, ExpectedSarsa, QLearning
 from farsighted.agents.sarsa import Sarsa, WatkinsQ
@@ -42,7 +42,7 @@ __all__ = [
     "PosteriorSampling",
     "PrioritizedSweeping",
     "QLearning",
-    "SMDPQLearning",
+    "SmdpQLearning",
     "Sarsa",
     "Tiles",
     "WatkinsQ",

@@ -131,7 +131,7 @@ class _OverOptions(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SMDPQLearning(ValueAgent):
+class SmdpQLearning(ValueAgent):
     """Q-learning in which an option is one long step (Bradtke and Duff 1995), at every level at once.
 
     `options` defaults to the problem's own `options()`. Those made from subgoals learn their policies from the
@@ -165,7 +165,7 @@ class SMDPQLearning(ValueAgent):
 
 
 @dataclass(frozen=True)
-class IntraOptionQLearning(SMDPQLearning):
+class IntraOptionQLearning(SmdpQLearning):
     """Intra-option Q-learning (Sutton, Precup and Singh 1999): each step teaches about every option that would
     have taken it, and teaches every subgoal, whichever is being pursued.
     """

@@ -85,6 +85,13 @@ def unrolled(hierarchy: Hierarchy, levels: Sequence[Level], start: Any) -> MDP:
     )  # fmt: skip
 
 
+def actions_taken(hierarchy: Hierarchy, levels: Sequence[Level], pair: Any) -> Iterator[tuple[Any, float]]:
+    """The flat actions that one of `unrolled`'s states may take, and their chances."""
+    state, names = hierarchy.model.states.position(pair[0]), [level.name for level in levels]
+    for chance, _, action in _descents(levels, state, tuple(map(names.index, pair[1]))):
+        yield hierarchy.label(state, action), chance
+
+
 class Controller:
     """Call it with each state of an episode in turn, to get the flat problem's action; None at the end."""
 

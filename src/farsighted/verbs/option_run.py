@@ -1,5 +1,6 @@
 """What `fs.learn` does and returns for a learner over options."""
 
+from collections import Counter
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -7,8 +8,8 @@ import numpy as np
 
 from farsighted._core.arrays import Floats
 from farsighted._core.errors import Diverged, Error, ModelError, NotConverged
-from farsighted.agents.options import SMDPQLearning
-from farsighted.hierarchy.execution import Controller, unrolled
+from farsighted.agents.options import SmdpQLearning
+from farsighted.hierarchy.execution import Controller, actions_taken, unrolled
 from farsighted.hierarchy.levels import Hierarchy, Level
 from farsighted.hierarchy.menus import greedy_levels, menus_of, values_at
 from farsighted.hierarchy.option import options_of
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def begin_with_options(
-    problem: Any, agent: SMDPQLearning, objective: Objective, seed: Any, limit: int | None, prior: Any
+    problem: Any, agent: SmdpQLearning, objective: Objective, seed: Any, limit: int | None, prior: Any
 ) -> "OptionRun":
     """The model lists the states for the options' tables, and draws the steps. The learner sees only those."""
     from farsighted.verbs.options import solve_subgoal
@@ -40,7 +41,7 @@ def begin_with_options(
 
 
 class _Session(Session):
-    def __init__(self, agent: SMDPQLearning, hierarchy: Hierarchy, seed: Any) -> None:
+    def __init__(self, agent: SmdpQLearning, hierarchy: Hierarchy, seed: Any) -> None:
         self.hierarchy, self.menus = hierarchy, menus_of(hierarchy)
         super().__init__(agent, hierarchy.objective, seed, None)
 
@@ -82,11 +83,31 @@ class _Referee(Referee):
         except NotConverged as error:
             return error.solution
 
-    def evaluate(self, point: Point, policy: Any, settings: dict[str, Any]) -> Any:
+    def evaluate(self, point: Point | None, policy: Any, settings: dict[str, Any]) -> Any:
+        if point is None:
+            raise ModelError("Of a run over options, only the greedy policy can be evaluated.")
         return self._judged(point, settings) if settings else self._evaluation(point)
 
     def losses(self, point: Point) -> "pl.DataFrame":
-        raise Error("The losses are unknown. With options they differ by which are under way.")
+        import polars as pl
+
+        from farsighted.formats.columns import label_column
+
+        if self.truth is None:
+            raise Error(f"The losses are unknown. {self.why_unknown}")
+        result, levels, model = self._evaluation(point), self._session.levels(point), self.truth.model
+        visits: Counter[tuple[int, Any]] = Counter()
+        for i in np.flatnonzero((result.visits > 0) & ~result.ends).tolist():
+            for action, chance in actions_taken(self._session.hierarchy, levels, result.states[i]):
+                visits[model.states.position(result.states[i][0]), action] += chance * result.visits[i]
+        states = np.array([state for state, _ in visits], np.intp)
+        taken = np.array([model.actions.position(action) for _, action in visits], np.intp)
+        columns = {"state": label_column(model.states, states), "action": label_column(model.actions, taken)}
+        columns["best"] = label_column(model.actions, self.truth.policy.to_array()[states])
+        shortfall = np.array([self._shortfalls(state, 0)[action] for state, action in visits])
+        frame = pl.DataFrame(columns | {"visits": np.array(list(visits.values())), "shortfall": shortfall})
+        loss = pl.col("visits") * pl.col("shortfall")
+        return frame.filter(shortfall > 0).with_columns(loss=loss).sort("loss", descending=True)
 
 
 class OptionRun(Run):
@@ -96,7 +117,15 @@ class OptionRun(Run):
 
     @cached_property
     def _referee(self) -> Referee:
-        return _Referee(self.session.hierarchy.model, self.session, self.territory)
+        model = None if self.problem is None else self.session.hierarchy.model
+        return _Referee(model, self.session, self.territory)
+
+    def __reduce__(self) -> Any:
+        return self.session.arrays()  # which refuses
+
+    @cached_property
+    def _preferred(self) -> Floats:
+        return self.objective.sign * self._q
 
     @cached_property
     def _levels(self) -> list[Level]:

@@ -74,7 +74,7 @@ class _Fixed(Objective):
     def overridden(self, keywords: Keywords) -> Objective:
         new = super().overridden(keywords)
         same_goal = new.goal is self.goal or (isinstance(new.goal, list) and new.goal == self.goal)
-        if (new.kind, new.factor) != (self.kind, self.factor) or not same_goal:
+        if (new.average, new.factor) != (self.average, self.factor) or not same_goal:
             raise ModelError(
                 "The options' models hold for one objective only. Give this one to fs.with_options."
             )

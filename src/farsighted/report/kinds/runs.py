@@ -22,6 +22,7 @@ from farsighted.report.parts import Page, Panel, View, page_of, panels_of
 from farsighted.report.run_text import run_summary
 from farsighted.report.slices import Chart
 from farsighted.report.words import count, objective_text, value_noun
+from farsighted.verbs.option_run import OptionRun
 from farsighted.verbs.run import Run
 from farsighted.verbs.verdict import Verdict, estimated, judged, unjudged
 
@@ -115,6 +116,8 @@ def _run_panels(run: Run, curve: Any, best: Any, view: View) -> list[Panel]:
     # Where every step earns the same, the rate says nothing.
     if run.steps and not (panels and curve["gap"].is_finite().sum() < 2 and curve["reward"].n_unique() == 1):
         panels.insert(0, _curve_panel({"": [(run, curve)]}))
+    if isinstance(run, OptionRun):  # what it does in a state depends on the options under way
+        return panels
     if not run.compact:
         return panels + map_panels(_table_chart(run, view.step, best and best.model), view)
     if best is not None and not run.agent.predicts:
