@@ -215,7 +215,7 @@ def test_a_killed_solve_resumes_from_its_checkpoint(objective, tmp_path, monkeyp
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(streaming.Local, "improve", dying)
-        patch.setattr(streaming._Keeper, "_due", property(lambda _: 0, lambda *_: None), raising=False)
+        patch.setattr(streaming.Keeper, "_due", property(lambda _: 0, lambda *_: None), raising=False)
         fs.solve(Scrambled(), **settings)
     resumed = fs.solve(Scrambled(), **settings)
     agrees(resumed, fs.solve(Scrambled(), **objective))

@@ -9,7 +9,7 @@ from typing import Any
 
 from farsighted._core.errors import ModelError
 
-_UNITS = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
+_POWERS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
 
 
 def allowed(memory: Any) -> float:
@@ -23,13 +23,15 @@ def allowed(memory: Any) -> float:
         return 0.8 * free
     number = memory
     if isinstance(memory, str) and (
-        found := re.fullmatch(r"(\d+\.?\d*(?:e\d+)?) *([kmgt]?)i?b?", memory.strip().lower())
+        found := re.fullmatch(r"(\d+\.?\d*(?:e\d+)?) *([kmgt]?)(i?)b?", memory.strip().lower())
     ):
-        number = float(found[1]) * _UNITS[found[2]]
+        number = float(found[1]) * (1024 if found[3] else 1000) ** _POWERS[found[2]]
     if isinstance(number, bool) or not isinstance(number, Real) or not 0 < float(number) < math.inf:
         raise ModelError(f"memory must be a number of bytes, or a text such as '4 GB', not {memory!r:.40}.")
     return float(number)
 
 
 def size_text(size: float) -> str:
-    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.3g} MB"
+    if size < 1e4:
+        return f"{size:,.0f} bytes"
+    return f"{size / 1e9:,.1f} GB" if size >= 999.5e6 else f"{size / 1e6:,.3g} MB"

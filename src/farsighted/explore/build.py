@@ -30,7 +30,8 @@ def explore(
     dynamics = Dynamics(problem)
     if compile is None and dynamics.plain:
         compile = False
-    plain, began = PlainExplorer(dynamics, Limits(dynamics, max_states)), time.perf_counter()
+    limits = Limits(dynamics, max_states)
+    plain, began = PlainExplorer(dynamics, limits), time.perf_counter()
 
     def finishes(seconds: float) -> bool:
         try:
@@ -60,6 +61,7 @@ def explore(
                 logging.getLogger("farsighted").warning(
                     f"farsighted: {refusal(problem, reason)}, so it runs in plain Python."
                 )
+    limits.memory = memory  # only now is it sure that every transition must be stored
     while not plain.advance():
         progress(len(plain.states))
     return plain.found()

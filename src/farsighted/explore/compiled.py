@@ -89,7 +89,9 @@ class CompiledExplorer:
                 False,
                 {name: arrays[name] for name in ("terminal", "first", "row_action")},
             )
-        self._limits.check(self.states, self._entries * self._stored, self._calls // 30)
+        self._limits.check(
+            self.states, self._entries * self._stored, self._calls // 30, len(arrays["row_action"])
+        )
         return len(self._arrays["terminal"]) == len(keys)
 
     def _absorb(self, batch: Batch, done: Progress, memory: Any) -> None:

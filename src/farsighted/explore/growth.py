@@ -38,15 +38,22 @@ class Limits:
             raise ModelError(f"max_states must be a number from 1 up, not {max_states!r}.")
         self._dynamics = Dynamics(dynamics.problem)
         self._trusting, self.max_states = max_states is not None, int(min(max_states or MAX_STATES, 2**31))
-        self._looked_at, self._memory = 0, memory
+        self._looked_at, self.memory = 0, memory
 
-    def check(self, states: Sequence[Any], transitions: int, calls: int) -> None:
-        count = len(states)
-        if (need := count * BYTES_A_STATE) > self._memory:
+    def check(self, states: Sequence[Any], transitions: int, calls: int, rows: int = 0) -> None:
+        """`transitions` counts those that are stored, and `rows` the pairs of a state and an action."""
+        count, name = len(states), type(self._dynamics.problem).__name__
+        if (need := max(count * BYTES_A_STATE, 4 * rows)) > self.memory:
             raise TooLarge(
-                f"{type(self._dynamics.problem).__name__} has over {count:,} states. Even with no transitions stored, "
-                f"it needs over {size_text(need)}, and {size_text(self._memory)} may be used. "
+                f"{name} has over {count:,} states. Even with no transitions stored, "
+                f"it needs over {size_text(need)}, and {size_text(self.memory)} may be used. "
                 "fs.search and fs.learn need no list of states."
+            )
+        if 12 * transitions > self.memory:
+            raise TooLarge(
+                f"{name}'s transitions need over {size_text(12 * transitions)}, and {size_text(self.memory)} may be "
+                "used. They can go unstored only if it compiles, has no durations, and is solved with a discount "
+                "below 1, a horizon or average=True."
             )
         if count > self.max_states or (transitions > MAX_TRANSITIONS and not self._trusting):
             limit = (

@@ -106,15 +106,19 @@ class LargeMDP(MDP):
         return next(self.supply.blocks(state, state + 1)).rows, int(self.first[state])
 
     def some_rewards(self) -> Any:
-        """Those of a spread of states, but for zeros."""
+        """Those of a spread of states, but for zeros; if that leaves none, the first that there are."""
         places = np.unique(np.linspace(0, self.n_states - 1, _SAMPLES, dtype=np.int64)).tolist()
         spans = zip(places, [*places[1:], self.n_states], strict=True)
         blocks = (
             block for begin, end in spans for block in self.supply.blocks(begin, min(begin + _SAMPLED, end))
         )
-        return np.concatenate(
-            [block.rows.reward[block.rows.live() & (block.rows.reward != 0)] for block in blocks]
-        )
+        found = np.concatenate([_paid(block.rows) for block in blocks])
+        everywhere = (_paid(block.rows) for block in self.supply.blocks(0, self.n_states))
+        return found if len(found) else next(filter(len, everywhere), found)
+
+
+def _paid(rows: Rows) -> Any:
+    return rows.reward[rows.live() & (rows.reward != 0)]
 
 
 def _flat(array: Any, name: str, kinds: str, size: int | None = None) -> Any:

@@ -5,9 +5,11 @@ A shard is the result of an ordinary task, so if its worker is lost, the schedul
 
 import contextlib
 import copy
+import logging
 import math
 import uuid
 import warnings
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -15,13 +17,24 @@ import numpy as np
 
 from farsighted._core.arrays import Floats, Integers, Mask
 from farsighted._core.errors import Error
-from farsighted._core.watch import Stopped, Watch
+from farsighted._core.watch import Watch
 from farsighted.model.blocks import Block, Stored, Supply
 from farsighted.model.rows import Rows
 from farsighted.streamed.local import cuts, joined
 from farsighted.streamed.processors import Backup, Terms, processor_for
 
 _SHARD = 5_000_000  # transitions, at most: small enough to move, or to build again
+_PATIENCE = 25  # looks at a task, before asking whether there are workers
+
+
+@contextlib.contextmanager
+def _blaming_the_cluster() -> Iterator[None]:
+    try:
+        yield
+    except Error:
+        raise
+    except Exception as error:
+        raise Error(f"The cluster failed with {type(error).__name__}: {error}") from error
 
 
 class Cluster:
@@ -39,7 +52,10 @@ class Cluster:
     ) -> None:
         self._client, self._device, self._watch, self._name = client, device, watch, uuid.uuid4().hex
         self._count, self._improved = 0, list[Any]()
-        threads = max(sum(client.nthreads().values()), 1)
+        if client.status != "running":
+            raise Error(f"The Dask client is {client.status}, so nothing can run on it.")
+        with _blaming_the_cluster():
+            threads = max(sum(client.nthreads().values()), 1)
         spans = pairwise(cuts(first, threads * math.ceil(transitions / _SHARD / threads or 1)))
         if isinstance(supply, Stored):  # the workers cannot make these rows, so they travel once
             self._shards = [self._submit("shard", _unchanged, _built(supply, ends, *span)) for span in spans]
@@ -52,7 +68,7 @@ class Cluster:
 
     def _submit(self, kind: str, function: Any, *args: Any) -> Any:
         self._count += 1
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _blaming_the_cluster():
             warnings.filterwarnings("ignore", "Sending large graph")
             return self._client.submit(
                 function, *args, key=f"farsighted-{kind}-{self._name}{self._count:08x}"
@@ -71,18 +87,20 @@ class Cluster:
         return np.concatenate(self._results(futures))
 
     def _results(self, futures: list[Any]) -> list[Any]:
-        try:
-            for future in futures:
-                while not future.done():
-                    self._watch.halt_if_stopped()
-                    with contextlib.suppress(TimeoutError):
-                        future.exception(timeout=0.2)
+        looks, warned = 0, False
+        while pending := [future for future in futures if not future.done()]:  # a result may be lost again
             self._watch.halt_if_stopped()
+            with _blaming_the_cluster():
+                with contextlib.suppress(TimeoutError):
+                    pending[-1].exception(timeout=0.2)
+                if (looks := looks + 1) % _PATIENCE == 0 and not (warned or self._client.nthreads()):
+                    logging.getLogger("farsighted").warning(
+                        "farsighted: the cluster has no workers, so the solve is waiting for one."
+                    )
+                    warned = True
+        self._watch.halt_if_stopped()
+        with _blaming_the_cluster():
             return self._client.gather(futures)
-        except (Error, Stopped):
-            raise
-        except Exception as error:
-            raise Error(f"The cluster failed with {type(error).__name__}: {error}") from error
 
     def close(self) -> None:
         self._shards, self._improved = [], []

@@ -20,6 +20,7 @@ _DAMPED = 0.9  # without a discount, a full step could go round a cycle for ever
 _PLAIN_SWEEPS = 80  # of a policy, before a linear solver takes over
 _KRYLOV_STEPS = 200
 _PATIENCE = 3  # rounds that change nothing
+_LEAPS = 12  # each 16 times as long as the last
 
 
 @dataclass
@@ -52,8 +53,9 @@ class Iteration:
         v[self.ends] = 0
         best, least, idle, before = self._unknown(np.zeros(len(v), np.uint32)), math.inf, 0, None
         history: list[tuple[float, float]] = []
+        leaps = 0
         with contextlib.suppress(Stopped):
-            while idle < _PATIENCE:
+            while True:
                 backup = self.passes.improve(self.terms, v)
                 answer, span = self._proved(v, backup), float(np.ptp(backup.change))
                 if (excess := answer.excess(request)) <= least:
@@ -69,11 +71,27 @@ class Iteration:
                     before is not None and float(np.abs(backup.change - before).max()) <= noise + 1e-9 * span
                 )
                 idle, before = idle + (same or span <= noise), backup.change
+                if idle == _PATIENCE:
+                    if leaps == _LEAPS or not self._may_gain(backup.change, span, noise):
+                        break
+                    # The values drift apart at a steady pace until that action is worth its price. Skip ahead.
+                    leaps, idle = leaps + 1, idle - 1
+                    v += 16.0**leaps * backup.change
+                    self._advance(v, backup.change)
+                    continue
                 self._advance(v, backup.change)
                 if self.passes.can_follow:
                     self._evaluate(v, max(0.01 * span, 0.2 * span / excess, noise / 4))
                 self.keep(self.work)
         return best
+
+    def _may_gain(self, gains: Floats, span: float, noise: float) -> bool:
+        """For the average: whether some action leads to states that earn more in the long run."""
+        if self.terms.discount < 1 or span <= noise:
+            return False
+        rise = self.passes.improve(self.terms._replace(scale=0.0), gains).change
+        self.request.watch.swept()
+        return float(rise.max()) > 1e-6 * span + noise
 
     def _unknown(self, choice: Any) -> Answer:
         values, lower, upper = (np.where(self.ends, 0.0, x) for x in (0.0, -math.inf, math.inf))
@@ -120,7 +138,11 @@ class Iteration:
 
         free, unpaid, span = not self.ends.any(), self.terms._replace(scale=0.0), float(np.ptp(change))
 
+        spent = 0
+
         def system(x: Floats) -> Floats:
+            nonlocal spent
+            spent += 1
             return free * x.mean() - self.passes.follow(unpaid, np.ascontiguousarray(x))
 
         operator, b = (
@@ -131,8 +153,14 @@ class Iteration:
         if np.abs(step).max() < 1e12:  # or the policy has several long-run rewards, and no answer
             tried = v + span * step
             if np.ptp(closer := self.passes.follow(self.terms, tried)) < 0.9 * span:
-                v[:], change = tried, closer
+                v[:], change, spent = tried, closer, 0
         self._advance(v, change)
+        for _ in range(spent):  # it failed, so the plain sweeps get as long before it is tried again
+            last, change = change, self.passes.follow(self.terms, v)
+            self._advance(v, change)
+            self.keep(self.work)
+            if np.ptp(change) <= goal or np.abs(change - last).max() <= 1e-12 * span:
+                break
 
     def stages(self, steps: int, widest: int) -> Answer:
         work, watch, discount = self.work, self.request.watch, self.terms.discount

@@ -1,5 +1,6 @@
 """Passes over a model in this process."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from itertools import pairwise
@@ -66,6 +67,7 @@ class Local:
         )
         self._held: list[list[Block]] = [[] for _ in self._pieces]
         self._choice, self._used, self._failed, self.can_follow = np.zeros(0, np.uint32), 0, False, True
+        self._counting = threading.Lock()
 
     def improve(self, terms: Terms, v: Floats) -> Backup:
         processor, on_processor, self._used = self._processor, self._processor.put(v), 0
@@ -85,8 +87,9 @@ class Local:
                 if self.can_follow:
                     chosen = block.rows.following(backup.choice, block.rows.terminal)
                     self._held[number].append(processor.hold(block._replace(rows=chosen)))
-                    self._used += chosen.nbytes
-                    self.can_follow &= self._used <= self._room
+                    with self._counting:
+                        self._used += chosen.nbytes
+                        self.can_follow &= self._used <= self._room
 
         found = self._gathered(piece)
         self._choice = found.choice if self._room is None else np.broadcast_to(np.uint32(0), len(v))

@@ -8,7 +8,7 @@ import numpy as np
 
 from farsighted._core.arrays import Floats, Indices, unsigned
 from farsighted._core.cuda import cuda_module, on_each_thread
-from farsighted._core.errors import ModelError
+from farsighted._core.errors import Error, ModelError
 from farsighted._core.jit import kernel
 from farsighted.exact.check import best_advantage, doubt_of
 from farsighted.model.blocks import ENTRIES, Block
@@ -72,7 +72,15 @@ class Gpu(Processor):
 
     def put(self, array: Any) -> Any:
         with self._lock:
-            return self._cuda.to_device(np.array(array) if not array.flags.writeable else array)
+            try:
+                return self._cuda.to_device(np.array(array) if not array.flags.writeable else array)
+            except Exception as error:  # its class depends on how Numba reaches the driver
+                if "OUT_OF_MEMORY" not in str(error):
+                    raise
+                raise Error(
+                    "The GPU's memory is full. Use method='matrix_free' or a mapped model, with memory= no "
+                    "larger than the GPU's, or leave out device=."
+                ) from None
 
     def hold(self, block: Block) -> Block:
         return block._replace(rows=Rows(*map(self.put, block.rows)))

@@ -1,5 +1,7 @@
 """Whole models and results in .fsz files. What is loaded is checked like any other input."""
 
+import os
+import zipfile
 from typing import Any, Unpack
 
 import numpy as np
@@ -118,6 +120,10 @@ def read_saved(
         model = _model(
             archive, start, terminal, objective, kind == "model" and (mmap or archive.header.get("large"))
         )
+        if isinstance(model, LargeMDP):  # mapping passes over the checksums that reading tests
+            with zipfile.ZipFile(os.path.expanduser(path)) as members:
+                if (damaged := members.testzip()) is not None:
+                    raise ValueError(f"{damaged} fails its checksum")
         return model if kind == "model" else _result(archive, model)
 
 

@@ -2,15 +2,14 @@
 
 import contextlib
 import math
-import os
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from farsighted._core.errors import ModelError
-from farsighted._core.files import PathLike, check_writable
+from farsighted._core.files import PathLike
 from farsighted._core.memory import allowed, size_text
 from farsighted.exact.answer import Answer
 from farsighted.exact.dispatch import as_rewards
@@ -20,18 +19,19 @@ from farsighted.model.blocks import Stored, Supply
 from farsighted.model.large import LargeMDP
 from farsighted.model.mdp import MDP
 from farsighted.model.timing import per_step, with_flows
+from farsighted.problem.hidden import is_hidden, needs_the_state
 from farsighted.problem.objective import Objective
 from farsighted.problem.problem import Problem
-from farsighted.streamed.iterate import Iteration, Work
+from farsighted.streamed.iterate import Iteration
 from farsighted.streamed.local import Local, Passes
 from farsighted.streamed.processors import Terms, processor_for
 from farsighted.verbs.from_problem import explored
 from farsighted.verbs.job import Job
+from farsighted.verbs.keeper import Keeper, check_checkpoint
 
 _WORKSPACE = 2.5  # a solve in memory takes up to about so many times its model
 _ON_TRUST = 1.5e9  # bytes of rows that are stored before it is known how many there will be
 _ON_THE_CLIENT = 2e8  # the same, if a cluster is to hold them
-_KEEP_EVERY = 30.0  # seconds
 
 
 def can_stream(objective: Objective) -> bool:
@@ -70,7 +70,7 @@ class Means:
         if self.executor is None or self.device != "cuda":  # a cluster's GPUs are its own affair
             processor_for(str(self.device))
         if self.checkpoint is not None:
-            check_writable(self.checkpoint)
+            check_checkpoint(self.checkpoint)
         if self.asked and not can_stream(objective):
             raise ModelError(_NEEDS_ALL)
 
@@ -82,17 +82,20 @@ class Means:
         progress: Callable[[int], None] | None,
     ) -> MDP:
         """Its rows are stored if they fit. If they may not, they are counted first."""
-        if not can_stream(objective):
-            return explored(problem, max_states, None, progress)
+        if is_hidden(problem):  # or the answer would be for someone who sees the state
+            raise needs_the_state("This problem")
         memory = allowed(self.memory)
+        if not can_stream(objective):
+            return explored(problem, max_states, None, progress, math.inf, memory)
         fitting = memory / _WORKSPACE if self.executor is None else min(memory / _WORKSPACE, _ON_THE_CLIENT)
         room = 0 if self.matrix_free else min(fitting, _ON_TRUST)
         model = explored(problem, max_states, self.matrix_free or None, progress, room, memory)
         size = 12 * model.n_transitions + 24 * int(model.first[-1])
         fits = room < size <= fitting and model.n_transitions <= MAX_TRANSITIONS and not self.matrix_free
-        return (
-            explored(problem, max_states, None, progress) if isinstance(model, LargeMDP) and fits else model
-        )
+        if not (isinstance(model, LargeMDP) and fits):
+            return model
+        del model  # or its states would be held twice
+        return explored(problem, max_states, None, progress)
 
 
 _NEEDS_ALL = (
@@ -122,7 +125,7 @@ def streamed(job: Job, means: Means) -> Answer:
         rows, discount = (paced.rows, 1.0) if paced else per_step(rows, timing, objective.factor)
         supply, first, ends, terms = Stored(*rows), rows.first, rows.terminal, Terms(1.0, discount)
     room = _room(model, objective, means) if large else None
-    keeper = _Keeper(means.checkpoint, job, len(ends))
+    keeper = Keeper(means.checkpoint, job, len(ends))
     with _passes(supply or Stored(*model.rows), first, ends, room, job, means) as passes:
         iteration = Iteration(passes, terms, ends, request, keeper.work, keeper.keep, job.show)
         widest = int(np.diff(first).max())
@@ -158,62 +161,3 @@ def _passes(supply: Supply, first: Any, ends: Any, room: float | None, job: Job,
     cluster = Cluster(means.executor, supply, first, ends, job.model.n_transitions, means.device, watch)
     with contextlib.closing(cluster):
         yield cluster
-
-
-class _Keeper:
-    """Writes the checkpoint, and begins from it if it is there."""
-
-    def __init__(self, path: PathLike | None, job: Job, size: int) -> None:
-        self._path, self._watch, self._due, self.work = path, job.request.watch, 0.0, Work(np.zeros(size))
-        if path is None:
-            return
-        from farsighted.formats.archive import read_archive
-        from farsighted.verbs.identity import identity
-
-        model, horizon = job.model, job.objective.horizon
-        rows: Any = model.supply if isinstance(model, LargeMDP) else (model.rows, model.timing)
-        rows = tuple(rows._replace(describe=None)) if isinstance(rows, Stored) else rows
-        self._identity = identity((rows, job.ends, repr(replace(job.objective, goal=None))))
-        if not os.path.exists(os.path.expanduser(path)):
-            return
-        with read_archive(path) as archive:
-            header = archive.header
-            if header["kind"] != "unfinished solve" or header["identity"] != self._identity:
-                raise ModelError(
-                    "it is no checkpoint of this problem and objective. Name another file, or delete it."
-                )
-            steps, error, v = (
-                int(header["steps"]),
-                float(header["error"]),
-                archive.array("v", np.float64, (size,)),
-            )
-            if not (np.isfinite(v).all() and error >= 0 and 0 <= steps <= (horizon or 0)):
-                raise ValueError("it holds impossible numbers")
-            table = archive.array("table", np.dtype(header["table"]), (steps, size if steps else 0))
-            if steps and (
-                table.dtype.kind != "u"
-                or (table[:, : model.n_states].max(axis=0) >= np.maximum(np.diff(model.first), 1)).any()
-            ):
-                raise ValueError("it holds impossible actions")
-            self.work = Work(np.array(v), steps, table, error)
-
-    def keep(self, work: Work, now: bool = False) -> None:
-        began = self._watch.seconds
-        if (
-            self._path is None
-            or not (now or began >= self._due)
-            or not (math.isfinite(work.error) and np.isfinite(work.v).all())
-        ):
-            return
-        from farsighted.formats.archive import write_archive
-
-        header = {
-            "kind": "unfinished solve",
-            "identity": self._identity,
-            "steps": work.steps,
-            "error": work.error,
-        }
-        write_archive(
-            self._path, header | {"table": work.table.dtype.name}, {"v": work.v, "table": work.table}
-        )
-        self._due = began + max(_KEEP_EVERY, 20 * (self._watch.seconds - began))
