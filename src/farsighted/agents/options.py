@@ -66,7 +66,8 @@ def _share(learner: Any, frame: int, after: int) -> None:
             if menus.calls[cell] != call:
                 continue
             if menus.learns[level]:
-                if call >= 0:  # an option's own cell is moved by the calls that it makes
+                # An option that learns has explored on the way, so only the calls it agrees with speak for it.
+                if call >= 0 or not menus.learns[~call]:
                     _update(learner, frame, level, cell, _worth(menus, q, level, after))
                 agrees = q.cells[cell] == best(q, menu)
             else:  # another's choices are no fair sample of a mixed policy
@@ -167,7 +168,8 @@ class SmdpQLearning(ValueAgent):
 @dataclass(frozen=True)
 class IntraOptionQLearning(SmdpQLearning):
     """Intra-option Q-learning (Sutton, Precup and Singh 1999): each step teaches about every option that would
-    have taken it, and teaches every subgoal, whichever is being pursued.
+    have taken it, and teaches every subgoal, whichever is being pursued. A given option's whole run counts too,
+    which carries value back much sooner.
     """
 
     shares: ClassVar[bool] = True
