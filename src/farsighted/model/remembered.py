@@ -3,9 +3,10 @@
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from farsighted._core.errors import ModelError
+from farsighted._core.errors import Error, ModelError
 from farsighted.model.playable import Playable, _Lottery
 from farsighted.model.pomdp import POMDP
+from farsighted.problem.branches import Continuous
 from farsighted.problem.draws import Draws
 from farsighted.problem.dynamics import Dynamics, _cause, check_label
 from farsighted.problem.problem import Problem
@@ -38,6 +39,12 @@ class Watched(Playable):
         return sight.draw(rng)
 
 
+class _Inner(Dynamics):
+    def fault(self, error: Exception, method: str, *place: Any, **named: Any) -> Error:
+        """A continuous draw is no fault here: whoever wanted a model will say so, once."""
+        return error if isinstance(error, Continuous) else super().fault(error, method, *place, **named)
+
+
 class Remembered(Problem):
     """The memory is the last `length` observations, with the actions between them if `with_actions`."""
 
@@ -50,7 +57,7 @@ class Remembered(Problem):
     @cached_property
     def _own(self) -> Dynamics:
         """So that a fault is blamed on the user's method."""
-        return Dynamics(self.hidden)
+        return _Inner(self.hidden)
 
     @cached_property
     def first_state(self) -> Any:

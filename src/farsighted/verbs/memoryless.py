@@ -87,13 +87,34 @@ class Policies:
         return np.eye(len(self._menu))[np.maximum(choice, 0)]
 
     def deterministic(self) -> BestPolicy:
-        choice, proved = self._branch_and_bound(Watch(self._seconds))
+        choice, proved = self._best_choice(self._seconds)
         return self._answer(self._sure(choice), proved)
 
-    def _branch_and_bound(self, watch: Watch) -> tuple[Integers, bool]:
+    def _best_choice(self, seconds: float) -> tuple[Integers, bool]:
+        """A local search comes first, so that there is a good answer even if the proof is cut short."""
+        watch, part = Watch(seconds), Watch(seconds / 2)
+        climbed = self._climb(np.zeros((len(self._memories), len(self._menu))), part)
+        return self._branch_and_bound(self._polished(climbed.argmax(axis=1), part), watch)
+
+    def _polished(self, choice: Integers, watch: Watch) -> Integers:
+        """Change one memory's action at a time, for as long as that helps."""
+        score, before = self._sure_score(choice), None
+        while before is not choice:
+            before = choice
+            for memory, action in np.ndindex(len(choice), len(self._menu)):
+                if watch.tick():
+                    return choice
+                other = _with(choice, memory, action)
+                if action != choice[memory] and _beats(own := self._sure_score(other), score):
+                    choice, score = other, own
+        return choice
+
+    def _sure_score(self, choice: Integers) -> float:
+        return self._score(self._sure(choice))[0]
+
+    def _branch_and_bound(self, best: Integers, watch: Watch) -> tuple[Integers, bool]:
         """Depth first, fixing one memory's action at a time. Only memories that can be reached are fixed."""
-        best = np.zeros(len(self._memories), np.intp)
-        score = self._score(self._sure(best))[0]
+        score = self._sure_score(best)
         waiting = [(math.inf, np.full(len(best), _FREE))]
         while waiting:
             ceiling, choice = waiting.pop()
@@ -101,12 +122,12 @@ class Policies:
                 continue
             memory = self._next_free(choice)
             if memory is None or watch.tick():
-                if _beats(own := self._score(self._sure(choice))[0], score):
+                if _beats(own := self._sure_score(choice), score):
                     best, score = choice, own
                 if memory is not None:
                     return best, False
                 continue
-            children = [np.where(np.arange(len(choice)) == memory, a, choice) for a in range(len(self._menu))]
+            children = [_with(choice, memory, a) for a in range(len(self._menu))]
             waiting += sorted(((self._ceiling(child), child) for child in children), key=lambda node: node[0])
         return best, True
 
@@ -141,7 +162,7 @@ class Policies:
         """The first start is uniform, and the second is near the best deterministic policy."""
         count, rng = check_whole("starts", count, 1), np.random.default_rng(check_seed(seed))
         watch = Watch(self._seconds)
-        best = self._sure(self._branch_and_bound(Watch(self._seconds / 4))[0])
+        best = self._sure(self._best_choice(self._seconds / 4)[0])
         score, chosen = self._score(best)[0], [np.zeros(best.shape), 3 * best]
         for start in range(count):
             table = self._climb(chosen[start] if start < 2 else 2 * rng.standard_normal(best.shape), watch)
@@ -195,6 +216,10 @@ class Policies:
             q = reward + objective.factor * (self._steps @ values)
             total, values = total + share[owner] * q, np.bincount(owner, weights * q, len(values))
         return total, np.sum(shares, axis=0)[owner]
+
+
+def _with(choice: Integers, memory: int, action: int) -> Integers:
+    return np.where(np.arange(len(choice)) == memory, action, choice)
 
 
 def _beats(score: float, other: float) -> bool:
