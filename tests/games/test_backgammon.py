@@ -251,6 +251,9 @@ def test_train_resume_hint_and_match(capsys, tmp_path, monkeypatch):
         len(json.loads(command(capsys, f"hint backgammon {START} 3 1 --player p.fsz --json"))["plays"]) == 16
     )
     assert json.loads(command(capsys, "match backgammon --opponent p.fsz --games 40 --json"))["wins"] > 30
+    command(capsys, "train backgammon --games 8 --resume p.fsz --out slow.fsz --with step_size=0")
+    assert (Player.load("slow.fsz")._descent.weights == Player.load("p.fsz")._descent.weights).all()
+    assert "keeps its own" in command(capsys, "train backgammon --resume p.fsz --with hidden=32", 2)
     command(capsys, "train backgammon --games 8 --out p.fsz")
     assert (Player.load("p.fsz").games, Player.load("old1-p.fsz").games) == (8, 48)
     assert "Cannot write" in command(capsys, "train backgammon --seconds 100 --out none/p.fsz", 2)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import farsighted as fs
 from farsighted.cli.exits import DONE, INTERRUPTED, say
+from farsighted.cli.handover import hand_over
 from farsighted.cli.options import Aim, Cluster, Method, Output, Source, flag, given
 from farsighted.cli.sweep import axes
 
@@ -93,12 +94,9 @@ def compare(
                 )
             except fs.Interrupted as stop:
                 result, code = stop.solution, INTERRUPTED
-    try:
-        if output.out is not None:
-            fs.save(result, output.out)
-    finally:
-        print(compare_json(result) if output.json else compare_summary(result), flush=True)
-    results.write_report(result, output, source.problem)
+    hand_over(
+        result, lambda: (compare_json if output.json else compare_summary)(result), output, source.problem
+    )
     if code == INTERRUPTED:
         say("Interrupted: these are the seeds so far.")
     return code

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import farsighted as fs
+from farsighted.cli.handover import hand_over
 from farsighted.cli.options import Aim, Output, Source, flag, given
 
 _rule = functools.partial(flag, "Rule")
@@ -63,12 +64,8 @@ def explain(
             found = fs.explain(base, seen, **given(brevity))
         except fs.Interrupted as stop:
             found, code = stop.solution, exits.INTERRUPTED
-    try:
-        if output.out is not None:
-            fs.save(found.evaluation, output.out)
-        results.write_report(found, output, source.problem)
-    finally:
-        print((explain_text.as_json if output.json else explain_text.summary)(found, overrides), flush=True)
+    text = explain_text.as_json if output.json else explain_text.summary
+    hand_over(found, lambda: text(found, overrides), output, source.problem, found.evaluation)
     return code
 
 

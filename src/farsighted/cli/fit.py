@@ -11,6 +11,7 @@ import typer
 
 import farsighted as fs
 from farsighted.cli.exits import DONE, with_flags
+from farsighted.cli.handover import hand_over
 from farsighted.cli.options import Aim, Output, flag, given
 
 _column, _reading, _asking, _output = (
@@ -108,12 +109,7 @@ def fit(
             tell("Testing and scoring")
         finding = None if asked.audit else _finding(fitted, asked, aim, files)
         text = fit_json(fitted, finding) if output.json else fit_summary(fitted, finding, _flags)
-    try:
-        if output.out is not None:
-            fs.save(finding, output.out)
-    finally:
-        print(text, flush=True)
-    results.write_report(fitted if finding is None else finding, output, log)
+    hand_over(fitted if finding is None else finding, lambda: text, output, log)
     return DONE
 
 

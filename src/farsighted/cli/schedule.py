@@ -9,6 +9,7 @@ import typer
 
 import farsighted as fs
 from farsighted.cli.exits import DONE, INTERRUPTED, say
+from farsighted.cli.handover import hand_over
 from farsighted.cli.options import Output, flag, given
 
 _FILE = "A job shop: the standard text format, or a table with the columns job, machine and duration."
@@ -73,13 +74,10 @@ def schedule(source: ShopFile, searching: Searching, output: ScheduleOutput) -> 
             found = fs.schedule(keywords.pop("file"), progress=shown, **keywords)
         except fs.Interrupted as stop:
             found, code = stop.solution, INTERRUPTED
-    try:
-        if output.out is not None:
-            fs.save(found, output.out)
-    finally:
-        width = min(shutil.get_terminal_size().columns, 160)
-        print(schedule_json(found) if output.json else summary(found, width), flush=True)
-    results.write_report(found, output, source.file)
+    width = min(shutil.get_terminal_size().columns, 160)
+    hand_over(
+        found, lambda: schedule_json(found) if output.json else summary(found, width), output, source.file
+    )
     if code == INTERRUPTED:
         say("Interrupted: this is the best schedule so far.")
     return code

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import farsighted as fs
 from farsighted.cli.exits import DONE, INTERRUPTED, say
+from farsighted.cli.handover import hand_over
 from farsighted.cli.options import Aim, Cluster, Output, Source, flag, given
 
 _OVER = "What to vary: penalty=4,9,19; or 4:20 in steps of 1; or 4:20:0.5. Repeat it for a grid."
@@ -48,12 +49,7 @@ def sweep(source: Source, grid: Grid, aim: Aim, cluster: Cluster, output: SweepO
         except fs.Interrupted as stop:
             swept, code = stop.solution, INTERRUPTED
         text = sweep_json(swept) if output.json else sweep_summary(swept)
-    try:
-        if output.out is not None:
-            fs.save(swept, output.out)
-    finally:
-        print(text, flush=True)
-    results.write_report(swept, output, source.problem)
+    hand_over(swept, lambda: text, output, source.problem)
     if code == INTERRUPTED:
         say("Interrupted: these are the points so far.")
     return code

@@ -96,6 +96,10 @@ def _trainee(
     trainee = kind.load(resume)
     if (own := getattr(trainee, "game", None)) not in (None, game.removeprefix("spiel:").lower(), game[6:]):
         raise fs.Error(f"{resume} holds a player of spiel:{own}, and not of {game}.")
-    if texts or seed not in (None, trainee.seed):
-        raise fs.Error("A resumed player keeps its own settings and seed. Leave out --with and --seed.")
+    changes = {name.replace("-", "_"): text for name, text in texts.items()}
+    if changes.keys() - set(trainee.adjustable) or seed not in (None, trainee.seed):
+        but = f", but for {' and '.join(trainee.adjustable)}" * bool(trainee.adjustable)
+        raise fs.Error(f"A resumed player keeps its own seed and settings{but}.")
+    for name, text in changes.items():
+        setattr(trainee, name, getattr(configured(kind, game, {name: text}), name))
     return trainee

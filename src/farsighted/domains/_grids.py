@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from farsighted._core.errors import ModelError
+from farsighted.problem.draws import Draws
 
 Cell = tuple[int, int]  # row and column, from the top left
 MOVES = {"north": (-1, 0), "east": (0, 1), "south": (1, 0), "west": (0, -1)}
@@ -45,3 +46,11 @@ def read_map(text: Any) -> dict[Cell, str]:
         if symbol not in cells.values():
             raise ModelError(f"The map has no {symbol}. {_KEY}")
     return cells
+
+
+def slipped(s: Cell, move: str, slip: float, rng: Draws) -> Cell:
+    """The cell that a move aims at, or with the chance `slip`, that of one of the other three."""
+    if slip and rng.bernoulli(slip):
+        move = rng.choice([other for other in MOVES if other != move])
+    down, right = MOVES[move]
+    return s[0] + down, s[1] + right

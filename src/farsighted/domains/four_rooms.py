@@ -2,7 +2,7 @@
 
 from farsighted._core.errors import ModelError
 from farsighted.domains import _checks as check
-from farsighted.domains._grids import MOVES, Cell
+from farsighted.domains._grids import MOVES, Cell, slipped
 from farsighted.hierarchy.option import Option
 from farsighted.problem.draws import Draws
 from farsighted.problem.problem import Problem
@@ -27,6 +27,7 @@ class FourRooms(Problem):
     slip: float = 1 / 3
     discount = 0.9
     state_names = ("row", "column")
+    state_names = ("row", "column")
 
     def __post_init__(self) -> None:
         check.number(self, "slip", low=0, high=1)
@@ -46,10 +47,7 @@ class FourRooms(Problem):
         return list(MOVES)
 
     def step(self, s: Cell, move: str, rng: Draws) -> tuple[Cell, float]:
-        if self.slip and rng.bernoulli(self.slip):
-            move = rng.choice([other for other in MOVES if other != move])
-        down, right = MOVES[move]
-        after = s[0] + down, s[1] + right
+        after = slipped(s, move, self.slip, rng)
         if after not in CELLS:
             after = s
         return after, 0.9 if after == self.target else 0.0

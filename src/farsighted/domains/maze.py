@@ -4,7 +4,7 @@ from functools import cached_property
 
 from farsighted._core.errors import ModelError
 from farsighted.domains import _checks as check
-from farsighted.domains._grids import GOAL, MOVES, START, Cell, read_map
+from farsighted.domains._grids import GOAL, MOVES, START, Cell, read_map, slipped
 from farsighted.problem.draws import Draws
 from farsighted.problem.problem import Problem
 
@@ -61,10 +61,7 @@ class Maze(Problem):
         return list(MOVES)
 
     def step(self, s: Cell, move: str, rng: Draws) -> tuple[Cell, float]:
-        if self.slip and rng.bernoulli(self.slip):
-            move = rng.choice([other for other in MOVES if other != move])
-        down, right = MOVES[move]
-        after = s[0] + down, s[1] + right
+        after = slipped(s, move, self.slip, rng)
         if after not in self.cells:
             after = s
         return after, float(self.terminal(after)) if self.reward == "goal" else -1.0

@@ -24,6 +24,7 @@ class Trainee:
 
     kind: ClassVar[str]  # as in `farsighted train KIND`, and the name of the shipped file
     unit: ClassVar[str] = "games"  # what its episodes are called
+    adjustable: ClassVar[tuple[str, ...]] = ()  # the settings that may change as training goes on
 
     def __post_init__(self) -> None:
         self.episodes, self.seconds = 0, 0.0  # of training, so far

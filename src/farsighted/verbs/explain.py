@@ -18,9 +18,9 @@ from farsighted.analysis.simplify import Simplifier
 from farsighted.analysis.walks import Shares, shares
 from farsighted.model.labels import Labels
 from farsighted.model.policy import Policy
-from farsighted.problem.objective import Keywords, Objective
+from farsighted.problem.objective import Keywords
 from farsighted.problem.task import check_seconds
-from farsighted.verbs.pricing import as_result, comparison, priced, share_of, shortfall
+from farsighted.verbs.pricing import Priced, as_result, comparison, priced, share_of, shortfall
 from farsighted.verbs.results import Result
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ _BUSY, _LISTED = 0.9, 1_000  # `busiest` lists states until they hold this share
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Explanation(Displayed):
+class Explanation(Priced, Displayed):
     """A readable rule, and exactly what it is worth."""
 
     lines: list[str]  # the first whose conditions hold gives the action
@@ -40,22 +40,6 @@ class Explanation(Displayed):
     base: Result  # what was explained
     within_tolerance: bool
     losses: dict[int, float]  # the least loss found with each number of lines that was tried
-
-    @property
-    def policy(self) -> Policy:
-        return self.evaluation.policy
-
-    @property
-    def objective(self) -> Objective:
-        return self.evaluation.objective
-
-    @property
-    def value(self) -> float:
-        return self.evaluation.value
-
-    @property
-    def bounds(self) -> tuple[float, float]:
-        return self.evaluation.bounds
 
     @property
     def loss(self) -> float:

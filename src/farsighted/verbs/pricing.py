@@ -12,6 +12,28 @@ from farsighted.verbs.results import Result, Solution
 from farsighted.verbs.solve import solve
 
 
+class Priced:
+    """A rule that has been evaluated."""
+
+    evaluation: Result
+
+    @property
+    def policy(self) -> Policy:
+        return self.evaluation.policy
+
+    @property
+    def objective(self) -> Objective:
+        return self.evaluation.objective
+
+    @property
+    def value(self) -> float:
+        return self.evaluation.value
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return self.evaluation.bounds
+
+
 def as_result(subject: Any, verb: str, keywords: dict[str, Any]) -> Result:
     """A result as it is; the exact value of a run's or a log's policy; or a problem's solution."""
     policy, keywords = getattr(subject, "policy", None), {k: v for k, v in keywords.items() if v is not None}

@@ -24,7 +24,7 @@ from farsighted.model.policy import Policy, as_policy, takes_step
 from farsighted.problem.objective import Keywords, Objective
 from farsighted.problem.task import check_seconds
 from farsighted.verbs.accept import as_model
-from farsighted.verbs.pricing import assured, comparison, priced, share_of, shortfall
+from farsighted.verbs.pricing import Priced, assured, comparison, priced, share_of, shortfall
 from farsighted.verbs.results import Result, Solution
 from farsighted.verbs.solve import solve
 
@@ -37,7 +37,7 @@ _CALLS = 500_000  # of the rule: a grid that needs no more is tried in full
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tuning:
+class Tuning(Priced):
     """The best parameters found for a rule, and exactly what it is then worth."""
 
     parameters: dict[str, Any]
@@ -45,22 +45,6 @@ class Tuning:
     exhaustive: bool  # whether every combination was tried
     notes: list[str]
     trials: "pl.DataFrame"  # each combination tried and its value, best first
-
-    @property
-    def policy(self) -> Policy:
-        return self.evaluation.policy
-
-    @property
-    def objective(self) -> Objective:
-        return self.evaluation.objective
-
-    @property
-    def value(self) -> float:
-        return self.evaluation.value
-
-    @property
-    def bounds(self) -> tuple[float, float]:
-        return self.evaluation.bounds
 
     @cached_property
     def optimum(self) -> Solution:

@@ -67,6 +67,7 @@ class Player(Trained):
     step_size: float = 0.003
     seed: int | None = None
     kind = "backgammon"
+    adjustable = ("step_size", "trace_decay")
 
     def __post_init__(self) -> None:
         super().__post_init__()
