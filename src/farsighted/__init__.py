@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from farsighted._core.errors import ModelError as ModelError
     from farsighted._core.errors import NotConverged as NotConverged
     from farsighted.agents.prior import Prior as Prior
+    from farsighted.beliefs.policy import PolicyGraph as PolicyGraph
     from farsighted.domains.gittins import gittins_index as gittins_index
     from farsighted.formats.gym import from_gymnasium as from_gymnasium
     from farsighted.formats.toolboxes import from_mdptoolbox as from_mdptoolbox
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from farsighted.problem.draws import Draws as Draws
     from farsighted.problem.game import Game as Game
     from farsighted.problem.problem import Problem as Problem
+    from farsighted.problem.sensors import Sensors as Sensors
     from farsighted.report.animate import animate as animate
     from farsighted.report.page import write_report as write_report
     from farsighted.report.plot import plot as plot
@@ -50,6 +52,7 @@ if TYPE_CHECKING:
     from farsighted.verbs.fit import Fit as Fit
     from farsighted.verbs.fit import fit as fit
     from farsighted.verbs.from_problem import from_problem as from_problem
+    from farsighted.verbs.hidden import BeliefSolution as BeliefSolution
     from farsighted.verbs.learn import learn as learn
     from farsighted.verbs.learner import Learner as Learner
     from farsighted.verbs.options import with_options as with_options
@@ -69,7 +72,6 @@ if TYPE_CHECKING:
     from farsighted.verbs.tune import Tuning as Tuning
     from farsighted.verbs.tune import tune as tune
     from farsighted.verbs.window import Window as Window
-    from farsighted.problem.sensors import Sensors as Sensors
 
 _HOMES = {
     "learn": "verbs.learn",
@@ -130,6 +132,8 @@ _HOMES = {
     "Option": "hierarchy.option",
     "Window": "verbs.window",
     "Sensors": "problem.sensors",
+    "BeliefSolution": "verbs.hidden",
+    "PolicyGraph": "beliefs.policy",
 }
 _PACKAGES = ["agents", "domains", "games", "operations", "planners"]
 __all__ = [*_PACKAGES, *_HOMES]

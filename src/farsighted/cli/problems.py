@@ -19,6 +19,7 @@ from farsighted.problem.dynamics import Dynamics
 from farsighted.problem.objective import Keywords
 from farsighted.problem.problem import objective_of
 from farsighted.problem.sampler import Sampler
+from farsighted.verbs.accept import has_hidden_state
 
 DOMAINS: dict[str, type[fs.Problem]] = {kebab(name): getattr(fs.domains, name) for name in fs.domains.__all__}
 _GYM = "gym:"
@@ -27,9 +28,19 @@ _MANY_STATES = 200_000  # too many to write out in search of a text
 
 
 def load(source: Source, scripts: Scripts, live: bool = False) -> Any:
+    """As `load_any`, for a command that needs the state in view."""
+    found = load_any(source, scripts, live)
+    if has_hidden_state(found):
+        raise Error(
+            f"{source.problem} has hidden state, which this command cannot take: use `farsighted solve` or `learn`."
+        )
+    return found
+
+
+def load_any(source: Source, scripts: Scripts, live: bool = False, **options: Any) -> Any:
     """What PROBLEM names: a model or a problem; or if `live`, for gym:ID, an environment for the caller to close."""
     name, settings = source.problem, pairs("--set", source.settings)
-    reading = {key: value for key, value in given(source).items() if key not in _FOR_ANY_PROBLEM}
+    reading = {key: value for key, value in given(source).items() if key not in _FOR_ANY_PROBLEM} | options
     if name in DOMAINS:
         found: Any = DOMAINS[name]
     elif name.startswith(_GYM):
@@ -43,14 +54,14 @@ def load(source: Source, scripts: Scripts, live: bool = False) -> Any:
         _refuse_parameters(source)
         return _file(name, reading)
     for key in reading:
-        raise Error(f"--{key} applies only to a model file, and {name} is not one.")
+        raise Error(f"--{key.replace('_', '-')} applies only to a model file, and {name} is not one.")
     if found is None:
         environment = _environment(name, {key: literal(text) for key, text in settings.items()})
         if live:
             return environment
         with contextlib.closing(environment):
             return _table_of(environment, source)
-    if isinstance(found, fs.MDP):
+    if isinstance(found, fs.MDP | fs.POMDP):
         _refuse_parameters(source)
         return found
     return configured(found, name, settings)
@@ -59,7 +70,7 @@ def load(source: Source, scripts: Scripts, live: bool = False) -> Any:
 @contextlib.contextmanager
 def in_use(environment: Any, name: str) -> Iterator[None]:
     """An environment may fail in any way, and is closed whatever happens."""
-    if isinstance(environment, fs.MDP | fs.Problem):
+    if isinstance(environment, fs.MDP | fs.POMDP | fs.Problem):
         yield
         return
     try:
@@ -106,9 +117,9 @@ def load_policy(
     return fs.load_policy(name, model())
 
 
-def keywords(problem: fs.MDP | fs.Problem, source: Source, aim: Aim) -> dict[str, Any]:
+def keywords(problem: fs.MDP | fs.POMDP | fs.Problem, source: Source, aim: Aim) -> dict[str, Any]:
     """The objective and start that the user gave, with states as the problem's own labels."""
-    chosen = given(aim)
+    chosen, problem = given(aim), problem.mdp if isinstance(problem, fs.POMDP) else problem
     if source.start is not None:
         chosen["start"] = _state(problem, source.start, "--start")
     if aim.goal and isinstance(problem, fs.Problem):
@@ -179,21 +190,28 @@ def _nearest(name: str, words: list[str]) -> str:
     return suggest(os.path.basename(name), files if folder else [*words, *files])
 
 
-def _file(name: str, reading: dict[str, Any]) -> fs.MDP:
+def _file(name: str, reading: dict[str, Any]) -> Any:
     if "columns" in reading:
         reading["columns"] = pairs("--columns", reading["columns"])
-    if "terminal" in reading and extension(name) in (".drn", ".fsz"):  # only a table takes labels as text
+    if "terminal" in reading and extension(name) in (".drn", ".pomdp", ".mdp", ".fsz"):
+        # Only a table takes labels as text.
         texts = reading.pop("terminal")
-        reading["terminal"] = _states(_file(name, reading), texts, "--terminal")
+        model = _file(name, reading)
+        reading["terminal"] = _states(getattr(model, "mdp", model), texts, "--terminal")
     try:
         found = fs.load(name, **reading)
     except TypeError as error:
         for key in reading:
             if f"unexpected keyword {key!r}" in str(error):
-                raise Error(f"--{key} does not apply to {name}, or any {extension(name)} file.") from None
+                raise Error(
+                    f"--{key.replace('_', '-')} does not apply to {name}, or any {extension(name)} file."
+                ) from None
         raise
-    if isinstance(found, fs.MDP):
+    if isinstance(found, fs.MDP | fs.POMDP):
         return found
+    if isinstance(found, fs.BeliefSolution):
+        found.model.mdp.objective = found.objective
+        return found.model
     if isinstance(found, fs.Run):
         raise Error(f"{name} holds a run, and no problem. Give it to --resume or --policy.")
     if not isinstance(found, fs.Solution | fs.Evaluation):

@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -50,7 +50,11 @@ def deliver(ending: Ending, output: Output, subject: str | None = None) -> int:
 
 
 def _print(result: Result | Estimate, json: bool) -> None:
-    if json:
+    if isinstance(getattr(result, "model", None), fs.POMDP):
+        from farsighted.report.belief_text import belief_json, belief_summary
+
+        print((belief_json if json else belief_summary)(cast(Any, result)), end="")
+    elif json:
         from farsighted.report.json import json_pieces
 
         for piece in json_pieces(result):

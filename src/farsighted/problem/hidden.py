@@ -29,8 +29,8 @@ def is_hidden(problem: Any) -> bool:
 
 def needs_the_state(subject: str) -> ModelError:
     return ModelError(
-        f"{subject} has hidden state, and this needs the state in view: use solve, or fs.evaluate with its "
-        "policy, or pass the POMDP's .mdp to reveal the state."
+        f"{subject} has hidden state, and this needs the state in view: use fs.solve or fs.learn, "
+        "or pass the POMDP's .mdp to reveal the state."
     )
 
 

@@ -17,7 +17,7 @@ from farsighted.planners.planner import Planner
 from farsighted.problem.branches import Continuous
 from farsighted.problem.objective import Keywords
 from farsighted.problem.task import check_seconds
-from farsighted.verbs.accept import as_model
+from farsighted.verbs.accept import as_model, has_hidden_state
 from farsighted.verbs.estimate import Estimate
 from farsighted.verbs.job import Job
 from farsighted.verbs.reached import model_under
@@ -49,8 +49,13 @@ def evaluate(
     The policy is a function or dict from each state to an action or to a dict of probabilities, an array of
     positions in the model's actions, an (S, A) array of probabilities, a result's policy, a planner or
     "uniform". It may leave out states that it never reaches from the start; their values are NaN.
+    With hidden state, the policy is that of `solve`, and it is always simulated.
     """
     policy, watch = getattr(policy, "policy", policy), Watch(check_seconds(seconds), progress)
+    if has_hidden_state(problem):
+        from farsighted.verbs.hidden import simulate_hidden
+
+        return simulate_hidden(problem, policy, objective, start, max_states, episodes, steps, seed, watch)
     reason = None
     if is_environment(problem):
         try:

@@ -8,10 +8,13 @@ from farsighted._core.files import PathLike
 from farsighted.formats.naming import label_from_text
 from farsighted.formats.streams import extension
 from farsighted.model.mdp import MDP
+from farsighted.model.pomdp import POMDP
 
 __all__ = ["label_from_text", "load", "load_policy", "save"]
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
+_CASSANDRA = (".pomdp", ".mdp")
+_HIDDEN = ("pomdp", "pomdp solution")  # kinds of .fsz file
 _TRAINEES = {game: (f"games.{game}", "Player") for game in ("backgammon", "checkers", "poker", "spiel")}
 _TRAINEES |= {
     "elevator": ("operations.elevators", "Dispatcher"),
@@ -27,13 +30,22 @@ def _format(path: PathLike, *others: str) -> str:
 
 
 def load(path: PathLike, **options: Any) -> Any:
-    """The model in a table, a DRN file or an .fsz file; or the result, run or trained player in an .fsz file.
+    """The model in a table, a DRN, .pomdp, .mdp or .fsz file; or the result, run or player in an .fsz file.
 
     A model takes `start=`, `terminal=` and the objective's keywords. A table takes the other options of
     `from_table` too, and a DRN file takes `reward=`, the name of one of its reward models. With `mmap=True`, the
-    transitions of a model in an .fsz file stay there, and are read as they are needed.
+    transitions of a model in an .fsz file stay there, and are read as they are needed. A .pomdp or .mdp file
+    takes `renormalize=True`, to rescale rows that are far from summing to 1, and `max_cells=`.
     """
-    found = _format(path, ".drn", ".fsz")
+    found = _format(path, ".drn", *_CASSANDRA, ".fsz")
+    if found in _CASSANDRA:
+        from farsighted.formats.cassandra import read_cassandra
+
+        return read_cassandra(path, **options)
+    if found == ".fsz" and _kind_in(path) in _HIDDEN:
+        from farsighted.verbs.hidden_files import read_hidden
+
+        return read_hidden(path, **options)
     if found == ".drn":
         from farsighted.formats.drn import read_drn
 
@@ -48,12 +60,16 @@ def load(path: PathLike, **options: Any) -> Any:
     return from_table(path, **options)
 
 
-def _trainee_in(path: PathLike) -> Any:
-    """The class of the trained player in a file, if it holds one."""
+def _kind_in(path: PathLike) -> str:
     from farsighted.formats.archive import read_archive
 
     with read_archive(path) as archive:
-        home = _TRAINEES.get(archive.header["kind"])
+        return str(archive.header["kind"])
+
+
+def _trainee_in(path: PathLike) -> Any:
+    """The class of the trained player in a file, if it holds one."""
+    home = _TRAINEES.get(_kind_in(path))
     return home and getattr(importlib.import_module(f"farsighted.{home[0]}"), home[1])
 
 
@@ -62,6 +78,18 @@ def save(thing: Any, path: PathLike) -> None:
     from farsighted.verbs.results import Result
     from farsighted.verbs.run import Run
 
+    if isinstance(thing, MDP | POMDP) and extension(path) in _CASSANDRA:
+        from farsighted.formats.cassandra_writer import write_cassandra
+
+        return write_cassandra(thing, path)
+    if isinstance(thing, POMDP) and extension(path) != ".fsz":
+        raise ModelError(f"{path}: a POMDP is saved as .pomdp or .fsz, with or without .gz.")
+    if isinstance(getattr(thing, "model", thing), POMDP):
+        from farsighted.verbs.hidden import BeliefSolution
+        from farsighted.verbs.hidden_files import write_hidden
+
+        if isinstance(thing, POMDP | BeliefSolution) and _format(path, ".fsz") == ".fsz":
+            return write_hidden(thing, path)
     if hasattr(thing, "train") and hasattr(thing, "save"):
         if extension(path) != ".fsz":
             raise ModelError(f"{path}: a player is saved as .fsz.")
@@ -77,7 +105,7 @@ def save(thing: Any, path: PathLike) -> None:
         return write_table(thing.to_frame(), path)
     if not isinstance(thing, MDP | Result | Run):
         raise Error(f"save takes a model, a solution, an evaluation or a run, not {type(thing).__name__}.")
-    found = _format(path, *[".drn"] * isinstance(thing, MDP), ".fsz")
+    found = _format(path, *[".drn", ".mdp"] * isinstance(thing, MDP), ".fsz")
     if isinstance(thing, Run):
         from farsighted.formats.table_writer import write_table
         from farsighted.verbs.checkpoints import write_run
@@ -105,11 +133,15 @@ def load_policy(path: PathLike, model: Any, **options: Any) -> Any:
     A table takes the options `columns=`, `sheet=`, `decimal=` and `encoding=`, as in `from_table`.
     A run on a compact representation gives a function of the state, and takes its `features=` if it had any.
     """
-    from farsighted.verbs.accept import as_model
+    from farsighted.verbs.accept import as_model, has_hidden_state
 
     if _format(path, ".fsz") == ".fsz":
         from farsighted.verbs.saved import read_saved_policy
 
+        if (kind := _kind_in(path)) in _HIDDEN:
+            if kind == "pomdp" or not has_hidden_state(model):
+                raise ModelError(f"{path} holds a {kind}, and no policy for this model.")
+            return load(path).policy
         return read_saved_policy(path, model, options.get("features"))
     from farsighted.formats.policies import read_policy
 

@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from typing import Any, Unpack
 
+from farsighted._core.errors import ModelError
 from farsighted._core.files import PathLike
+from farsighted._core.memory import allowed
 from farsighted._core.watch import Progress
 from farsighted.model.large import LargeMDP
 from farsighted.model.mdp import MDP
 from farsighted.model.policy import Policy
 from farsighted.problem.objective import Keywords
 from farsighted.problem.problem import Problem, objective_of
-from farsighted.verbs.accept import as_model
+from farsighted.verbs.accept import as_model, has_hidden_state
 from farsighted.verbs.job import Job, method_named
 from farsighted.verbs.results import Solution
 from farsighted.verbs.streaming import Means, streamed
@@ -31,7 +33,7 @@ def solve(
     executor: Any = None,
     checkpoint: PathLike | None = None,
     **objective: Unpack[Keywords],
-) -> Solution:
+) -> Any:
     """The optimal values with proved bounds, and a policy that attains them.
 
     The objective is given by `discount`, `horizon`, `average`, `goal`, `missed` and `minimize`, which default
@@ -42,7 +44,18 @@ def solve(
     `method` is "auto", "value_iteration", "policy_iteration", "linear_program" or "matrix_free". The last stores no
     transitions, and "auto" turns to it if they would not fit in `memory`, such as "4 GB". `device="cuda"` uses a GPU,
     `executor` is a Dask client, and `checkpoint` is a file in which the work is kept and from which it resumes.
+
+    The result is a `Solution`; or for a POMDP or a problem with `observe`, a `BeliefSolution`, whose bounds are those
+    at the start. Then `atol` defaults to 1e-4 of the median reward unless there is a horizon, and without `seconds`
+    the search gives up after a minute.
     """
+    if has_hidden_state(problem):
+        from farsighted.verbs.hidden import solve_hidden
+
+        if (method_named(method), device, executor, checkpoint) != ("auto", "cpu", None, None):
+            raise ModelError("With hidden state, method, device, executor and checkpoint do not apply.")
+        room = None if memory is None else allowed(memory)
+        return solve_hidden(problem, objective, start, max_states, rtol, atol, seconds, room, progress)
     means = Means(method_named(method) == "matrix_free", memory, device, executor, checkpoint)
 
     def model() -> MDP:
