@@ -30,7 +30,7 @@ def learn(
     verdict = None
     try:
         with scripts.running() as files, progress.shown() as tell, contextlib.ExitStack() as stack:
-            problem = problems.load(source, files, live=True)
+            problem = problems.load_any(source, files, live=True)
             stack.enter_context(problems.in_use(problem, source.problem))
             if source.start is not None and not isinstance(problem, fs.MDP | fs.POMDP):
                 raise fs.Error(
