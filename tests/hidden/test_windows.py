@@ -208,4 +208,4 @@ def test_the_command_line_learns_through_a_window(capsys):
         main(["learn", f"{__file__}:Corridor", "--window", "3", "--steps", "3000", "--seed", "0"])
     out, err = capsys.readouterr()
     assert stop.value.code == 0, err
-    assert "hidden" in out and "-3" in out
+    assert "hidden" in out and "-3" in out and "fresh episodes" not in out

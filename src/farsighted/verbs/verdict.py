@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from farsighted._core.errors import Error
 from farsighted.model.mdp import MDP
+from farsighted.verbs.accept import as_model
+from farsighted.verbs.memoryless import MAX_STATES
 from farsighted.verbs.referee import evaluate
 from farsighted.verbs.run import Run
 from farsighted.verbs.window import Window
@@ -65,7 +67,7 @@ def judged(run: Run, model: Callable[[], MDP]) -> Verdict:
     if isinstance(run.problem, Window):  # there is a true value, but no one optimum
         policy, why = getattr(run.agent, "policy", run.policy), str(run.why_unknown)
         try:
-            model()
+            as_model(run.problem.joint, MAX_STATES)
         except Error:
             return estimated(run, why)
         return replace(unjudged(run, why), result=evaluate(run.problem, policy, **vars(run.objective)))
