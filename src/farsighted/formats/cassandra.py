@@ -19,7 +19,7 @@ from farsighted.model.validate import ROUNDING
 from farsighted.problem.objective import Keywords, Objective
 
 # A wildcard lets a few bytes stand for any number of cells, so the limit grows only with the size of the file.
-CELLS, CELLS_PER_TOKEN = 2_000_000, 10
+CELLS, CELLS_PER_TOKEN = 1_000_000, 10
 _SLOTS = {
     "T": ("actions", "states", "states"),
     "O": ("actions", "states", "observations"),
