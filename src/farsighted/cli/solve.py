@@ -33,6 +33,7 @@ def solve(
     """Find an optimal policy, with proved bounds on its value."""
     from farsighted.cli import problems, progress, results, scripts
     from farsighted.cli.cluster import connected
+    from farsighted.formats.streams import extension
     from farsighted.verbs.accept import as_pomdp, has_hidden_state
     from farsighted.verbs.job import method_named
     from farsighted.verbs.solve import model_to_solve
@@ -41,13 +42,15 @@ def solve(
     results.check_out(output, scripts.split(source.problem)[0])
     with scripts.running() as files, connected(cluster.scheduler) as executor, progress.shown() as tell:
         own = given(machine) | {"executor": executor}
-        means, objective = Means(method_named(effort.method or "auto") == "matrix_free", **own), given(aim)
+        means, objective = Means(method_named(effort.method or "auto"), **own), given(aim)
         problem = problems.load_any(source, files, **given(reading))
         if has_hidden_state(problem):
             problem = as_pomdp(problem, source.max_states)
             model = problem.mdp
         else:
             problem = model = model_to_solve(problem, objective, means, source.max_states, tell)  # type: ignore[arg-type]
+        if isinstance(model, fs.LargeMDP) and output.out is not None and extension(output.out) == ".fsz":
+            raise fs.Error("With no transitions in memory, --out must be a table, such as policy.parquet.")
         keywords = problems.keywords(model, source, aim) | given(effort) | own
         ending = results.attempt(lambda: fs.solve(problem, progress=tell, **keywords))
     return results.deliver(ending, output, source.problem)

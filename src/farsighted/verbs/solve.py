@@ -56,7 +56,7 @@ def solve(
             raise ModelError("With hidden state, method, device, executor and checkpoint do not apply.")
         room = None if memory is None else allowed(memory)
         return solve_hidden(problem, objective, start, max_states, rtol, atol, seconds, room, progress)
-    means = Means(method_named(method) == "matrix_free", memory, device, executor, checkpoint)
+    means = Means(method_named(method), memory, device, executor, checkpoint)
 
     def model() -> MDP:
         return model_to_solve(problem, objective, means, max_states, None)

@@ -42,11 +42,15 @@ def can_stream(objective: Objective) -> bool:
 class Means:
     """What a solve may use."""
 
-    matrix_free: bool = False
+    method: str = "auto"
     memory: Any = None
     device: str = "cpu"
     executor: Any = None
     checkpoint: PathLike | None = None
+
+    @property
+    def matrix_free(self) -> bool:
+        return self.method == "matrix_free"
 
     @property
     def asked(self) -> bool:
@@ -85,7 +89,7 @@ class Means:
         if is_hidden(problem):  # or the answer would be for someone who sees the state
             raise needs_the_state("This problem")
         memory = allowed(self.memory)
-        if not can_stream(objective):
+        if not (can_stream(objective) and self.method in ("auto", "matrix_free")):
             return explored(problem, max_states, None, progress, math.inf, memory)
         fitting = memory / _WORKSPACE if self.executor is None else min(memory / _WORKSPACE, _ON_THE_CLIENT)
         room = 0 if self.matrix_free else min(fitting, _ON_TRUST)
