@@ -42,8 +42,8 @@ __all__ = [
     "PosteriorSampling",
     "PrioritizedSweeping",
     "QLearning",
-    "SmdpQLearning",
     "Sarsa",
+    "SmdpQLearning",
     "Tiles",
     "WatkinsQ",
 ]  # fmt: skip
