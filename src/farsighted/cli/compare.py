@@ -31,6 +31,7 @@ class Entrants:
     policy: Annotated[
         str | None, _agents("--policy", "FILE|uniform", "The policy that predictors value.")
     ] = None
+    window: Annotated[int | None, _agents("--window", "N", "As for learn.")] = None
 
 
 @dataclass(frozen=True)
@@ -69,9 +70,9 @@ def compare(
     named = source.problem, entrants.policy, entrants.features
     results.check_out(output, *(scripts.split(name)[0] for name in named if name is not None))
     with scripts.running() as files, progress.shown() as tell:
-        problem, code = problems.load(source, files, live=True), DONE
+        problem, code = problems.load_any(source, files, live=True), DONE
         with problems.in_use(problem, source.problem), connected(cluster.scheduler) as executor:
-            if source.start is not None and not isinstance(problem, fs.MDP):
+            if source.start is not None and not isinstance(problem, fs.MDP | fs.POMDP):
                 raise fs.Error(
                     f"--start applies only to a model. Learning begins where {source.problem} does."
                 )
@@ -88,10 +89,9 @@ def compare(
             counted = (
                 None if tell is None else lambda count: tell(f"Finished {count:,} runs (Ctrl-C to stop)")
             )
+            seen = problem if entrants.window is None else fs.Window(problem, entrants.window)
             try:
-                result = fs.compare(
-                    problem, agents, grid=grid, executor=executor, progress=counted, **keywords
-                )
+                result = fs.compare(seen, agents, grid=grid, executor=executor, progress=counted, **keywords)
             except fs.Interrupted as stop:
                 result, code = stop.solution, INTERRUPTED
     hand_over(

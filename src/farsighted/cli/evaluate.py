@@ -54,18 +54,26 @@ def evaluate(
     from farsighted.cli import problems, progress, results, scripts
     from farsighted.explore.growth import TooLarge
     from farsighted.problem.branches import Continuous
+    from farsighted.verbs.accept import has_hidden_state
 
     simulated = trials.episodes is not None or trials.steps is not None
     if simulated and output.out is not None:
         raise fs.Error(results.NO_TABLE)
     results.check_out(output, scripts.split(source.problem)[0], scripts.split(policy)[0])
     with scripts.running() as files, progress.shown() as tell, contextlib.ExitStack() as stack:
-        problem = problems.load(source, files, live=True)
+        problem = problems.load_any(source, files, live=True)
         stack.enter_context(problems.in_use(problem, source.problem))
         model = functools.cache(functools.partial(problems.explored, problem, source, aim, tell))
         seen = None if features is None else scripts.function("--features", features, files)
         chosen = problems.load_policy(problem, files, model, policy, seen)
-        if not isinstance(problem, fs.MDP | fs.Problem):
+        if has_hidden_state(problem):
+            if output.out is not None:
+                raise fs.Error("With hidden state there is no table of values, so --out does not apply.")
+            if not isinstance(chosen, str | fs.PolicyGraph):
+                raise fs.Error(
+                    "With hidden state, --policy takes a solution saved as .fsz, or the word uniform."
+                )
+        elif not isinstance(problem, fs.MDP | fs.Problem):
             with contextlib.suppress(fs.ModelError):  # fs.evaluate will simulate, and say why
                 problem = model()
         elif not simulated:

@@ -32,7 +32,8 @@ def load(source: Source, scripts: Scripts, live: bool = False) -> Any:
     found = load_any(source, scripts, live)
     if has_hidden_state(found):
         raise Error(
-            f"{source.problem} has hidden state, which this command cannot take: use `farsighted solve` or `learn`."
+            f"{source.problem} has hidden state, which this command cannot take: "
+            "use `farsighted solve`, `evaluate`, `learn` or `compare`."
         )
     return found
 
@@ -107,6 +108,8 @@ def load_policy(
         raise Error(f"There is no policy file {split(name)[0]!r}.{hint}")
     if is_script(name):
         return scripts.policy(name)
+    if has_hidden_state(problem):  # a saved policy graph needs no model, and all else is refused
+        return fs.load_policy(name, problem)
     if extension(name) == ".fsz":
         from farsighted.formats.archive import read_archive
 

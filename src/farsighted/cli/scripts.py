@@ -35,7 +35,7 @@ class Scripts:
         self.modules: dict[Path, ModuleType] = {}
 
     def problem(self, reference: str) -> Any:
-        """A subclass of `fs.Problem`; or by name, an instance of one, or an `fs.MDP`."""
+        """A subclass of `fs.Problem`; or by name, an instance of one, an `fs.MDP` or an `fs.POMDP`."""
         file, name = split(reference)
         module = self._imported(file)
         known = {key: thing for key, thing in vars(module).items() if _is_problem(thing)}
@@ -146,7 +146,7 @@ def _run(module: ModuleType, path: Path, file: str) -> None:
 def _is_problem(thing: Any) -> bool:
     if isinstance(thing, type):
         return fs.Problem in thing.__mro__[1:]
-    return isinstance(thing, fs.Problem | fs.MDP)
+    return isinstance(thing, fs.Problem | fs.MDP | fs.POMDP)
 
 
 def _named(known: dict[str, Any], file: str, name: str, noun: str) -> Any:

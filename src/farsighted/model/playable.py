@@ -10,8 +10,10 @@ import numpy as np
 
 from farsighted._core.errors import ModelError
 from farsighted.model.mdp import MDP
+from farsighted.model.pomdp import POMDP
 from farsighted.problem.delay import Delay
 from farsighted.problem.draws import Draws
+from farsighted.problem.hidden import needs_the_state
 from farsighted.problem.objective import Keywords
 from farsighted.problem.problem import Problem, objective_of
 from farsighted.problem.sampler import Sampler
@@ -79,6 +81,8 @@ def as_task(problem: Any, start: Any, keywords: Keywords) -> Task:
     """A problem or a model, with a caller's start and objective."""
     if isinstance(problem, Problem):
         return Task(problem, objective_of(problem).completed(keywords), start)
+    if isinstance(problem, POMDP):
+        raise needs_the_state("This problem")
     if not isinstance(problem, MDP):
         raise ModelError(
             f"Expected an fs.Problem or an fs.MDP, not {problem!r:.100}. "

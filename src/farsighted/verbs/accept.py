@@ -15,6 +15,11 @@ def has_hidden_state(problem: Any) -> bool:
     return isinstance(problem, POMDP) or is_hidden(problem)
 
 
+def check_in_view(problem: Any) -> None:
+    if has_hidden_state(problem):
+        raise needs_the_state("This problem")
+
+
 def as_pomdp(problem: Any, max_states: int | None = None) -> POMDP:
     """A POMDP as it is, or the model of a problem with `observe`."""
     from farsighted.verbs.from_problem import from_problem
@@ -30,8 +35,7 @@ def as_model(problem: Any, max_states: int | None = None) -> MDP:
     """An MDP as it is, or the model of a problem or a Gymnasium environment."""
     if isinstance(problem, MDP):
         return problem
-    if has_hidden_state(problem):
-        raise needs_the_state("This problem")
+    check_in_view(problem)
     if isinstance(problem, Problem):
         from farsighted.verbs.from_problem import from_problem
 
@@ -52,6 +56,8 @@ def _advice(problem: Any) -> str:
         return "For a file use fs.load(path), and for an environment's id fs.from_gymnasium(id)."
     if isinstance(getattr(problem, "model", None), MDP):
         return "Pass its .model."
+    if hasattr(problem, "memories"):
+        return "A Window is for fs.learn, fs.compare and fs.evaluate; fs.solve takes its .problem."
     if hasattr(problem, "columns"):
         return "For a table of transitions use fs.from_table(table)."
     if hasattr(problem, "beta"):

@@ -13,16 +13,18 @@ from farsighted.formats.gym import from_gymnasium
 from farsighted.model.graph import Graph
 from farsighted.model.playable import as_task
 from farsighted.model.policy import Policy, as_policy
+from farsighted.model.pomdp import POMDP
 from farsighted.planners.planner import Planner
 from farsighted.problem.branches import Continuous
 from farsighted.problem.objective import Keywords
 from farsighted.problem.task import check_seconds
-from farsighted.verbs.accept import as_model, has_hidden_state
+from farsighted.verbs.accept import as_model, as_pomdp, has_hidden_state
 from farsighted.verbs.estimate import Estimate
 from farsighted.verbs.job import Job
 from farsighted.verbs.reached import model_under
 from farsighted.verbs.results import Evaluation
 from farsighted.verbs.simulation import is_environment, simulate
+from farsighted.verbs.window import Window
 
 
 def evaluate(
@@ -49,9 +51,25 @@ def evaluate(
     The policy is a function or dict from each state to an action or to a dict of probabilities, an array of
     positions in the model's actions, an (S, A) array of probabilities, a result's policy, a planner or
     "uniform". It may leave out states that it never reaches from the start; their values are NaN.
-    With hidden state, the policy is that of `solve`, and it is always simulated.
+    With hidden state, the policy is "uniform", or that of `solve`, which is always simulated. With a `Window`, it is
+    a policy of the memory.
     """
     policy, watch = getattr(policy, "policy", policy), Watch(check_seconds(seconds), progress)
+    if isinstance(policy, str) and policy == "uniform" and has_hidden_state(problem):
+        problem, start = (
+            Window(problem if start is None else as_pomdp(problem, max_states).starting_at(start)),
+            None,
+        )
+    if isinstance(getattr(policy, "model", None), POMDP) and not has_hidden_state(problem):
+        raise ModelError(
+            "This policy acts on observations, so it needs the POMDP, or the problem with observe."
+        )
+    if isinstance(problem, Window):
+        result: Evaluation | Estimate = problem.evaluate(
+            policy, episodes=episodes, steps=steps, seed=seed, rtol=rtol, atol=atol, method=method,
+            seconds=seconds, progress=progress, start=start, max_states=max_states, **objective,
+        )  # fmt: skip
+        return result
     if has_hidden_state(problem):
         from farsighted.verbs.hidden import simulate_hidden
 

@@ -135,13 +135,16 @@ def load_policy(path: PathLike, model: Any, **options: Any) -> Any:
     """
     from farsighted.verbs.accept import as_model, has_hidden_state
 
-    if _format(path, ".fsz") == ".fsz":
+    kind = _kind_in(path) if _format(path, ".fsz") == ".fsz" else None
+    if kind in _HIDDEN:
+        if kind == "pomdp" or not has_hidden_state(model):
+            raise ModelError(f"{path} holds a {kind}, and no policy for this model.")
+        return load(path).policy
+    if has_hidden_state(model):
+        raise ModelError(f"{path}: with hidden state, a policy is read only from a solution saved as .fsz.")
+    if kind is not None:
         from farsighted.verbs.saved import read_saved_policy
 
-        if (kind := _kind_in(path)) in _HIDDEN:
-            if kind == "pomdp" or not has_hidden_state(model):
-                raise ModelError(f"{path} holds a {kind}, and no policy for this model.")
-            return load(path).policy
         return read_saved_policy(path, model, options.get("features"))
     from farsighted.formats.policies import read_policy
 

@@ -131,7 +131,8 @@ def simulate_hidden(
     if not isinstance(policy, PolicyGraph):
         raise ModelError(
             "This problem has hidden state, so it needs a policy that acts on observations, such as that of "
-            "fs.solve(problem). For a policy that sees the state, pass the POMDP's .mdp."
+            "fs.solve(problem). Pass fs.Window(problem) for a function of the latest observation, or the POMDP's "
+            ".mdp for a policy that sees the state; a run has its own .evaluate()."
         )
     episodes, steps = check_count("episodes", episodes), check_count("steps", steps)
     model, objective = _posed(problem, start, max_states, keywords)

@@ -20,6 +20,7 @@ from farsighted.verbs.accept import as_model
 from farsighted.verbs.arrange import world_for
 from farsighted.verbs.referee import Referee, evaluate
 from farsighted.verbs.run import Run
+from farsighted.verbs.window import Window
 
 if TYPE_CHECKING:
     import polars as pl
@@ -31,6 +32,8 @@ def begin_with_options(
     """The model lists the states for the options' tables, and draws the steps. The learner sees only those."""
     from farsighted.verbs.options import solve_subgoal
 
+    if isinstance(problem, Window):
+        raise ModelError(f"Options act on states, so {type(agent).__name__} cannot learn with hidden state.")
     if prior is not None or objective.average:
         raise ModelError(f"{type(agent).__name__} takes no {'average=True' if prior is None else 'prior'}.")
     agent.holding("table" if agent.values == "auto" else agent.values)

@@ -7,6 +7,7 @@ from farsighted._core.errors import ModelError, NotConverged
 from farsighted.model.mdp import MDP
 from farsighted.model.policy import Policy
 from farsighted.problem.objective import Objective
+from farsighted.verbs.accept import has_hidden_state
 from farsighted.verbs.evaluate import evaluate
 from farsighted.verbs.results import Result, Solution
 from farsighted.verbs.solve import solve
@@ -36,6 +37,8 @@ class Priced:
 
 def as_result(subject: Any, verb: str, keywords: dict[str, Any]) -> Result:
     """A result as it is; the exact value of a run's or a log's policy; or a problem's solution."""
+    if has_hidden_state(subject) or has_hidden_state(getattr(subject, "model", None)):
+        raise ModelError(f"{verb} needs a policy that acts on states, and this problem has hidden state.")
     policy, keywords = getattr(subject, "policy", None), {k: v for k, v in keywords.items() if v is not None}
     if policy is None or not hasattr(subject, "objective"):
         return solve(subject, **keywords)

@@ -11,12 +11,14 @@ from typing import Any
 
 from farsighted._core.errors import Error, ModelError
 from farsighted._core.files import PathLike, atomic, os_errors
+from farsighted.model.pomdp import POMDP
 from farsighted.problem.dynamics import Dynamics
 from farsighted.problem.problem import Problem
 from farsighted.problem.sampler import Sampler
 from farsighted.verbs.choice import is_live
 from farsighted.verbs.identity import identity
 from farsighted.verbs.trial import Outcome, Study, single
+from farsighted.verbs.window import Window, as_seen
 
 _WALK = 500  # steps
 
@@ -80,7 +82,7 @@ class Shelf:
 
 def _behaviour(study: Study) -> Any:
     """The problem, and a sample of what it does, which shows a change in data that its code reads from a file."""
-    problem = study.problem
+    problem = as_seen(study.problem)
     if is_live(problem):
         twin = copy.deepcopy(problem) if study.copies else problem
         first = twin.reset(seed=0)[0]  # so that where it was left makes no difference
@@ -89,9 +91,13 @@ def _behaviour(study: Study) -> Any:
             first,
             sys.modules["gymnasium"].__version__,
         )
-    if not isinstance(problem, Problem):
+    if isinstance(problem, Window) and isinstance(hidden := problem.problem, POMDP):
+        seen = hidden.observations, hidden.emissions.indptr, hidden.emissions.indices, hidden.emissions.data
+        memory = problem.length, problem.actions, problem.blank
+        return hidden.mdp, hidden.states, hidden.actions, hidden.mdp.groups, seen, memory
+    if not isinstance(problem, Problem | Window):
         return problem, problem.states, problem.actions, problem.groups
-    dynamics, rng = Dynamics(problem), Sampler(0)
+    dynamics, rng = Dynamics(problem.joint if isinstance(problem, Window) else problem), Sampler(0)
     state, walk = dynamics.start(rng), []
     with contextlib.suppress(ModelError):  # a fault is for a run to meet
         for _ in range(_WALK):

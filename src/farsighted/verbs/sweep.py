@@ -19,7 +19,7 @@ from farsighted.model.mdp import MDP
 from farsighted.model.policy import Policy
 from farsighted.problem.objective import Keywords
 from farsighted.problem.problem import Problem
-from farsighted.verbs.accept import as_model
+from farsighted.verbs.accept import as_model, check_in_view
 from farsighted.verbs.job import Job
 from farsighted.verbs.results import Solution
 from farsighted.verbs.swept import Sweep
@@ -60,6 +60,7 @@ def sweep(
     `progress` is told the points solved so far. Ctrl-C raises `fs.Interrupted`, whose `.solution` holds those.
     """
     grid, fixed = _split(over, settings)
+    check_in_view(problem)
     if not isinstance(problem, Problem) and (isinstance(problem, type) or not callable(problem)):
         problem = as_model(problem)
     _check_names(problem, [*grid, *fixed])
@@ -185,6 +186,7 @@ def _models(study: _Study, points: list[Point]) -> Iterator[MDP]:
 
 
 def _model(problem: Any, max_states: int | None) -> MDP:
+    check_in_view(problem)
     return next(models([problem], "", max_states)) if isinstance(problem, Problem) else as_model(problem)
 
 

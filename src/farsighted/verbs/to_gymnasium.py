@@ -14,6 +14,7 @@ from farsighted.problem.branches import Continuous
 from farsighted.problem.objective import Keywords
 from farsighted.problem.problem import Problem, objective_of
 from farsighted.problem.task import check_count
+from farsighted.verbs.accept import check_in_view
 from farsighted.verbs.from_problem import from_problem
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ def to_gymnasium(
     from farsighted.formats.gym_export import Environment
     from farsighted.formats.gym_spaces import Measured, Numbered, survey
 
+    check_in_view(problem)
     if not isinstance(problem, Problem | MDP):
         raise ModelError(f"fs.to_gymnasium needs an fs.Problem or an fs.MDP, not {problem!r:.100}.")
     limit = check_count("max_episode_steps", max_episode_steps)
