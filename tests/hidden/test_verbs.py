@@ -80,6 +80,17 @@ def test_a_policy_graph_is_not_given_states(script):
         fs.evaluate(script["model"].mdp, fs.solve(script["model"]))
 
 
+def test_a_run_is_valued_only_on_its_own_memories(make, script):
+    window = fs.Window(make(), 2)
+    run = fs.learn(window, steps=5, seed=0)
+    fs.save(run, "run.fsz")
+    assert window.evaluate(fs.load_policy("run.fsz", window)).value == pytest.approx(run.evaluate().value)
+    with pytest.raises(fs.ModelError, match="another window"):
+        fs.evaluate(fs.Window(make()), run)
+    with pytest.raises(fs.ModelError, match="acts on observations"):
+        fs.evaluate(script["model"].mdp, run)
+
+
 def test_a_solution_has_a_page(script):
     fs.write_report(fs.solve(script["model"]), "page.html")
     assert "Policy graph" in Path("page.html").read_text()

@@ -54,15 +54,10 @@ def evaluate(
     With hidden state, the policy is "uniform", or that of `solve`, which is always simulated. With a `Window`, it is
     a policy of the memory.
     """
-    policy, watch = getattr(policy, "policy", policy), Watch(check_seconds(seconds), progress)
     if isinstance(policy, str) and policy == "uniform" and has_hidden_state(problem):
         problem, start = (
             Window(problem if start is None else as_pomdp(problem, max_states).starting_at(start)),
             None,
-        )
-    if isinstance(getattr(policy, "model", None), POMDP) and not has_hidden_state(problem):
-        raise ModelError(
-            "This policy acts on observations, so it needs the POMDP, or the problem with observe."
         )
     if isinstance(problem, Window):
         result: Evaluation | Estimate = problem.evaluate(
@@ -70,10 +65,16 @@ def evaluate(
             seconds=seconds, progress=progress, start=start, max_states=max_states, **objective,
         )  # fmt: skip
         return result
+    observes = isinstance(getattr(policy, "model", None), POMDP) or isinstance(
+        getattr(policy, "problem", None), Window
+    )
+    policy, watch = getattr(policy, "policy", policy), Watch(check_seconds(seconds), progress)
     if has_hidden_state(problem):
         from farsighted.verbs.hidden import simulate_hidden
 
         return simulate_hidden(problem, policy, objective, start, max_states, episodes, steps, seed, watch)
+    if observes:
+        raise ModelError("This policy acts on observations, so it needs the problem with its state hidden.")
     reason = None
     if is_environment(problem):
         try:

@@ -134,14 +134,21 @@ def load_policy(path: PathLike, model: Any, **options: Any) -> Any:
     A run on a compact representation gives a function of the state, and takes its `features=` if it had any.
     """
     from farsighted.verbs.accept import as_model, has_hidden_state
+    from farsighted.verbs.window import Window
 
     kind = _kind_in(path) if _format(path, ".fsz") == ".fsz" else None
     if kind in _HIDDEN:
         if kind == "pomdp" or not has_hidden_state(model):
             raise ModelError(f"{path} holds a {kind}, and no policy for this model.")
         return load(path).policy
-    if has_hidden_state(model):
-        raise ModelError(f"{path}: with hidden state, a policy is read only from a solution saved as .fsz.")
+    if kind == "run" and isinstance(model, Window):
+        from farsighted.verbs.checkpoints import resumed
+
+        return resumed(path, model, None, None, None, None, {}).policy
+    if has_hidden_state(model) or isinstance(model, Window):
+        raise ModelError(
+            f"{path}: with hidden state, a policy is read only from .fsz: a solution's, or a run's for its fs.Window."
+        )
     if kind is not None:
         from farsighted.verbs.saved import read_saved_policy
 

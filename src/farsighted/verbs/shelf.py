@@ -93,8 +93,7 @@ def _behaviour(study: Study) -> Any:
         )
     if isinstance(problem, Window) and isinstance(hidden := problem.problem, POMDP):
         seen = hidden.observations, hidden.emissions.indptr, hidden.emissions.indices, hidden.emissions.data
-        memory = problem.length, problem.actions, problem.blank
-        return hidden.mdp, hidden.states, hidden.actions, hidden.mdp.groups, seen, memory
+        return hidden.mdp, hidden.states, hidden.actions, hidden.mdp.groups, seen, problem.remembers
     if not isinstance(problem, Problem | Window):
         return problem, problem.states, problem.actions, problem.groups
     dynamics, rng = Dynamics(problem.joint if isinstance(problem, Window) else problem), Sampler(0)

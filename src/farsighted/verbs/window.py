@@ -71,6 +71,11 @@ class Window:
         return self.problem.objective if isinstance(self.problem, POMDP) else objective_of(self.problem)
 
     @property
+    def remembers(self) -> tuple[Any, ...]:
+        """All that decides a memory, but the problem."""
+        return self.length, self.actions or self.length == 1, self.blank
+
+    @property
     def state_boxes(self) -> Any:
         return getattr(self.problem, "observation_boxes", None) if self.length == 1 else None
 
@@ -107,6 +112,11 @@ class Window:
 
         if settings.get("start") is not None:
             raise ModelError("A Window begins where its problem does. For a POMDP, use .starting_at(start).")
+        own = getattr(policy, "problem", None)
+        if isinstance(own, Window) and own.remembers != self.remembers:
+            raise ModelError(
+                "This run was learned with another window, so its policy knows none of these memories."
+            )
         return evaluate(self.joint, _of_memory(getattr(policy, "policy", policy)), **self.keywords(settings))
 
     def best_deterministic(self, *, seconds: float = 10.0, **objective: Unpack[Keywords]) -> "BestPolicy":
