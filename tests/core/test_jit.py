@@ -3,8 +3,11 @@
 import os
 import subprocess
 import sys
+from typing import NamedTuple
 
 import pytest
+
+from farsighted._core import jit
 
 MAIN = """
 from farsighted._core.jit import kernel
@@ -59,3 +62,23 @@ if os.fork() == 0:
 os.wait()
 """
     assert run(tmp_path, "-c", script)[0] == "2"
+
+
+@jit.methods
+class Doubler(NamedTuple):
+    by: float
+
+    def scaled(self, x):
+        return self.by * x
+
+
+class Plain(NamedTuple):
+    scaled: float
+
+
+def both(doubler, plain):
+    return doubler.scaled(plain.scaled)
+
+
+def test_one_tuple_s_method_does_not_hide_another_s_field():
+    assert jit.specialised(both, Doubler(2.0), Plain(3.0))(Doubler(2.0), Plain(3.0)) == 6

@@ -88,14 +88,24 @@ def _classes(things: tuple[Any, ...]) -> Iterator[type]:
 @functools.cache
 def _declare(name: str) -> None:
     from numba import types as kinds
-    from numba.extending import overload_method
+    from numba.core.typing.templates import infer_getattr, make_overload_method_template
+    from numba.extending import overload
 
     def choose(self: Any, *args: Any) -> Any:
         return _methods[name].get(self.instance_class)
 
     vars(choose)["__signature__"] = inspect.signature(next(iter(_methods[name].values())))
     options = _helper_options() | {"forceinline": True}
-    overload_method(kinds.BaseNamedTuple, name, jit_options=options, strict=False)(choose)
+    settings = {"jit_options": options, "strict": False}
+    template = make_overload_method_template(kinds.BaseNamedTuple, name, choose, inline="never", **settings)
+
+    # As `overload_method`, which would also hide a field of this name in every other named tuple.
+    class Method(template):  # type: ignore[misc, valid-type]
+        def _resolve(self, kind: Any, attribute: str) -> Any:
+            return None if attribute in kind.fields else super()._resolve(kind, attribute)
+
+    infer_getattr(Method)
+    overload(choose, **settings)(choose)
 
 
 @functools.cache
