@@ -218,7 +218,21 @@ def test_an_impossible_building_is_refused_by_name(tmp_path, name, text, said):
         Building.load(tmp_path / name)
 
 
-def test_the_command_line(tmp_path, monkeypatch, capsys):
+def test_traffic_may_be_any_array_or_a_range():
+    assert Building(down=np.array(3.0), up=range(2)) == Building(down=3, up=[0, 1])
+
+
+def test_a_dispatchers_errors_say_what_to_change():
+    with pytest.raises(fs.ModelError, match="shared must be True or False"):
+        Dispatcher(shared="false")
+    with pytest.raises(fs.ModelError, match=r"added_up=4 .* with 0 it trains"):
+        Dispatcher(Building(floors=30, cars=1, capacity=1, down=0.05))
+    with pytest.raises(fs.ModelError, match=r"floor_time = 1\.45, and this building has 1\.4500001"):
+        elevators.evaluate("learned", Building(floor_time=1.4500001))
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
     def run(line, code=0):
         with pytest.raises(SystemExit) as stop:
             main(line.split())
@@ -227,6 +241,27 @@ def test_the_command_line(tmp_path, monkeypatch, capsys):
         return err if code else out
 
     monkeypatch.chdir(tmp_path)
+    return run
+
+
+def test_a_list_of_policies_may_hold_files(run):
+    for name in ("a.fsz", "b.fsz", "c,d.fsz"):
+        Dispatcher(Building(floors=3, cars=1), hidden=16, seed=0).train(1, checkpoint=name)
+    for policy, names in {
+        "a.fsz,b.fsz": {"a.fsz", "b.fsz"},
+        "a.fsz,search": {"a.fsz", "search"},
+        "c,d.fsz": {"c,d.fsz", *BASELINES},
+    }.items():
+        facts = json.loads(run(f"evaluate elevator --policy {policy} --hours 2 --json"))
+        assert set(facts["dispatchers"]) == names and facts["building"]["floors"] == 3
+
+
+def test_no_dispatcher_is_best_when_nobody_came(run):
+    facts = json.loads(run("evaluate elevator --set down=1e-12 --hours 2 --seed 0 --json"))
+    assert (facts["passengers"], facts["best"]) == (0, None)
+
+
+def test_the_command_line(tmp_path, run):
     (tmp_path / "b.toml").write_text("floors = 6\r\ncars = 2\r\ndown = [1, 4]\r\n", encoding="utf-8-sig")
     assert "5 hours" in run("train elevator --building b.toml --hours 5 --with shared=false --out d.fsz")
     assert json.loads(run("train elevator --resume d.fsz --hours 2 --json"))["hours"] == 7

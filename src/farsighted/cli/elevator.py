@@ -1,6 +1,7 @@
 """Elevators' side of `farsighted train` and `farsighted evaluate`."""
 
 import dataclasses
+import os
 from pathlib import Path
 
 import farsighted as fs
@@ -15,6 +16,7 @@ from farsighted.report.elevator_text import service_facts, service_summary
 from farsighted.report.json import dumps
 
 Learner = Dispatcher
+_SAVED = (".fsz", ".fsz.gz")
 
 
 def building_of(
@@ -26,6 +28,14 @@ def building_of(
     return Building.of(dataclasses.asdict(building) | changes)
 
 
+def _dispatchers(policy: str) -> dict[str, Dispatcher | str]:
+    """One file is compared with the baselines. A list, of names or files, stands alone."""
+    if policy.lower().endswith(_SAVED) and ("," not in policy or os.path.isfile(os.path.expanduser(policy))):
+        return {Path(policy).name: Dispatcher.load(policy), **{name: name for name in BASELINES}}
+    names = [name.strip() for name in policy.split(",")]
+    return {name: Dispatcher.load(name) if name.lower().endswith(_SAVED) else name for name in names}
+
+
 def evaluate(
     policy: str | None,
     path: Path | None,
@@ -35,13 +45,8 @@ def evaluate(
     output: Output,
 ) -> int:
     results.check_report(output)
-    chosen: dict[str, Dispatcher | str] | None = None
-    own = None
-    if policy is not None and policy.lower().endswith((".fsz", ".fsz.gz")):
-        saved = Dispatcher.load(policy)
-        chosen, own = {Path(policy).name: saved, **{name: name for name in BASELINES}}, saved.building
-    elif policy is not None:
-        chosen = {name.strip(): name.strip() for name in policy.split(",")}
+    chosen = None if policy is None else _dispatchers(policy)
+    own = next((each.building for each in (chosen or {}).values() if isinstance(each, Dispatcher)), None)
     building, code = building_of(path, settings, own), DONE
     hours = HOURS if hours is None else hours
     with progress.shown() as tell:

@@ -67,7 +67,7 @@ def service_facts(service: Service) -> dict[str, Any]:
         "passengers": int(service.passengers.sum()),
         "seed": service.seed,
         "building": dataclasses.asdict(service.building),
-        "best": names[0],
+        "best": names[0] if service.passengers.any() else None,
         "dispatchers": {name: {m: service.mean(name, m)._asdict() for m in MEASURES} for name in names},
         "differences": {
             name: {m: service.difference(name, names[0], m)._asdict() for m in MEASURES} for name in names[1:]

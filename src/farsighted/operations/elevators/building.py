@@ -139,7 +139,8 @@ class Building:
 
 
 def _numbers(name: str, value: Any) -> tuple[float, ...]:
-    if not isinstance(value, list | tuple | np.ndarray):
+    value = value.tolist() if isinstance(value, np.ndarray) else value
+    if not isinstance(value, list | tuple | range):
         return (check_number(name, value, 0, 10**6),)
     check_whole(f"the length of {name}", len(value), 1, _MOST_PARTS)
     return tuple(check_number(f"entry {i} of {name}", x, 0, 10**6) for i, x in enumerate(value, 1))

@@ -49,6 +49,8 @@ class Dispatcher(Trainee):
         sizes = self.hidden if isinstance(self.hidden, tuple | list) else [self.hidden]
         check_whole("the number of hidden layers", len(sizes), 1, 4)
         self.hidden = self._sizes = tuple(check_whole("hidden", size, 1, 512) for size in sizes)
+        if not isinstance(self.shared, bool | np.bool_):
+            raise ModelError(f"shared must be True or False, not {self.shared!r:.60}.")
         self.shared = bool(self.shared)
         self.added_up = check_number("added_up", self.added_up, 0)
         self.beta = check_number("beta", self.beta, 0.0001, 1)
@@ -59,7 +61,10 @@ class Dispatcher(Trainee):
         try:
             mixed = [building.with_up(self.added_up * (i + 1) / _MIXES) for i in range(_MIXES)]
         except ModelError as error:
-            raise ModelError(f"added_up={self.added_up:g} is too much for this building. {error}") from None
+            raise ModelError(
+                f"added_up={self.added_up:g} is too much for this building; with 0 it trains on its own traffic "
+                f"alone. {error}"
+            ) from None
         self._traffics = [Traffic(each) for each in (building, *mixed)]
         self._tides = np.zeros((1 + _MIXES, TIDE_POINTS))
         self._local, self._count = threading.local(), 1 if self.shared else building.cars
@@ -97,7 +102,7 @@ class Dispatcher(Trainee):
         """Why it cannot run this building, or ''. Any traffic will do, but only its own cars and floors."""
         for name in _MACHINERY:
             if (own := getattr(self.building, name)) != (other := getattr(building, name)):
-                return f"it was trained with {name} = {own:g}, and this building has {other:g}"
+                return f"it was trained with {name} = {own}, and this building has {other}"
         return ""
 
     def serve(self, sim: Simulator) -> None:
