@@ -226,7 +226,7 @@ def test_a_dispatchers_errors_say_what_to_change():
     with pytest.raises(fs.ModelError, match="shared must be True or False"):
         Dispatcher(shared="false")
     with pytest.raises(fs.ModelError, match=r"added_up=4 .* with 0 it trains"):
-        Dispatcher(Building(floors=30, cars=1, capacity=1, down=0.05))
+        Dispatcher(Building(floors=30, cars=1, capacity=1, down=0.05), added_up=4)
     with pytest.raises(fs.ModelError, match=r"floor_time = 1\.45, and this building has 1\.4500001"):
         elevators.evaluate("learned", Building(floor_time=1.4500001))
 
@@ -275,3 +275,8 @@ def test_the_command_line(tmp_path, run):
     assert "--hours" in run("train elevator --games 3 --out e.fsz", 2)
     assert "--policy" in run("evaluate gridworld", 2)
     assert "only" in run("evaluate gridworld --policy uniform --hours 3", 2)
+
+
+def test_the_added_traffic_is_in_proportion_to_the_building():
+    halved = Building(down=[rate / 2 for rate in Building().down])
+    assert (Dispatcher(hidden=16).added_up, Dispatcher(halved, hidden=16).added_up) == (4, pytest.approx(2))

@@ -74,7 +74,7 @@ def _spare(out: Path, resume: Path | None) -> None:
 
 
 def _done(trainee: Any) -> str:
-    return f"{trainee.episodes:,} {trainee.unit} in {trainee.seconds:,.0f} s"
+    return f"{trainee.episodes:,} {trainee.unit.removesuffix('s' * (trainee.episodes == 1))} in {trainee.seconds:,.0f} s"
 
 
 def _trainee(

@@ -106,7 +106,9 @@ def read_saved(
                 raise ModelError(f"{path} holds a run, which options cannot change.")
             return loaded(archive, features)
         if kind == "unfinished solve":
-            raise ModelError(f"{path} is a solve's checkpoint. To go on, give it to fs.solve as checkpoint=.")
+            raise ModelError(
+                f"{path} is a solve's checkpoint. To go on, solve its problem again with checkpoint=..."
+            )
         if kind != "model" and kind not in _RESULTS:
             raise ModelError(
                 f"{path} holds a player of {kind!r:.40}, which its own `load` reads with no options."

@@ -34,7 +34,7 @@ class Dispatcher(Trainee):
     building: Any = None  # a Building; by default, the paper's
     shared: bool = True  # one network for all cars, or one each
     hidden: int | tuple[int, ...] = (128, 32)
-    added_up: float = 4.0  # half of the training hours have up to so many more going up in a minute
+    added_up: float | None = None  # half of the training hours have up to so many more going up in a minute
     beta: float = 0.006  # costs are discounted at this rate per second
     trace_time: float = 10.0  # seconds over which later errors fade from a target; 0 for one step
     temperature: float = 0.6
@@ -52,6 +52,8 @@ class Dispatcher(Trainee):
         if not isinstance(self.shared, bool | np.bool_):
             raise ModelError(f"shared must be True or False, not {self.shared!r:.60}.")
         self.shared = bool(self.shared)
+        if self.added_up is None:  # the paper's 4 would swamp a quiet building
+            self.added_up = 4 * min(Traffic(building).flows.sum() / Traffic(Building()).flows.sum(), 1)
         self.added_up = check_number("added_up", self.added_up, 0)
         self.beta = check_number("beta", self.beta, 0.0001, 1)
         self.trace_time = check_number("trace_time", self.trace_time, 0)
