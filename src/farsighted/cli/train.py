@@ -74,7 +74,8 @@ def _spare(out: Path, resume: Path | None) -> None:
 
 
 def _done(trainee: Any) -> str:
-    return f"{trainee.episodes:,} {trainee.unit.removesuffix('s' * (trainee.episodes == 1))} in {trainee.seconds:,.0f} s"
+    unit = trainee.unit.removesuffix("s" * (trainee.episodes == 1))
+    return f"{trainee.episodes:,} {unit} in {trainee.seconds:,.0f} s"
 
 
 def _trainee(
