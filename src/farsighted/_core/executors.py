@@ -120,9 +120,14 @@ def _elsewhere(function: Any, shared: Any, tasks: list[Any], executor: Any) -> G
 
 def _held(client: Any, parcel: bytes) -> Any:
     """As a task's result, which the scheduler can make again. Scattered data would be lost with its worker."""
+    return submit_large(client, f"farsighted-shared-{uuid.uuid4().hex}", bytes, parcel)
+
+
+def submit_large(client: Any, key: str, function: Any, *args: Any) -> Any:
+    """A Dask task whose arguments are meant to be large."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        return client.submit(bytes, parcel, key=f"farsighted-shared-{uuid.uuid4().hex}")
+        return client.submit(function, *args, key=key)
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ from contextlib import suppress
 from numbers import Real
 from typing import Any
 
+from farsighted._core.checks import check_whole
 from farsighted._core.errors import ModelError
 from farsighted._core.jit import inlined
 from farsighted.problem.draws import Draws
@@ -78,16 +79,7 @@ def elapse(wait: float, discount: float) -> tuple[float, float]:
 
 def check_count(name: str, count: Any) -> int | None:
     """A setting such as steps=1e6, as a whole number."""
-    if count is None:
-        return None
-    if (
-        isinstance(count, bool)
-        or not isinstance(count, Real)
-        or not 1 <= float(count) < math.inf
-        or count % 1
-    ):
-        raise ModelError(f"{name} must be a whole number from 1 up, not {count!r}.")
-    return int(float(count))
+    return None if count is None else check_whole(name, count, 1)
 
 
 def check_seconds(seconds: Any) -> float | None:

@@ -6,9 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from farsighted._core.arrays import signed, unsigned
+from farsighted._core.checks import check_whole
 from farsighted._core.jit import inlined, kernel, outlined
 from farsighted.represent import network
 from farsighted.represent.network import Net, aligned, single
+
+
+def hidden_sizes(hidden: Any, widest: int) -> tuple[int, ...]:
+    """A learner's `hidden` setting: one layer's units, or several layers'."""
+    sizes = hidden if isinstance(hidden, tuple | list) else [hidden]
+    check_whole("the number of hidden layers", len(sizes), 1, 4)
+    return tuple(check_whole("hidden", size, 1, widest) for size in sizes)
 
 
 class Batch(NamedTuple):

@@ -8,7 +8,6 @@ import copy
 import logging
 import math
 import uuid
-import warnings
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
@@ -17,6 +16,7 @@ import numpy as np
 
 from farsighted._core.arrays import Floats, Integers, Mask
 from farsighted._core.errors import Error
+from farsighted._core.executors import submit_large
 from farsighted._core.watch import Watch
 from farsighted.model.blocks import Block, Stored, Supply
 from farsighted.model.rows import Rows
@@ -68,10 +68,9 @@ class Cluster:
 
     def _submit(self, kind: str, function: Any, *args: Any) -> Any:
         self._count += 1
-        with warnings.catch_warnings(), _blaming_the_cluster():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            return self._client.submit(
-                function, *args, key=f"farsighted-{kind}-{self._name}{self._count:08x}"
+        with _blaming_the_cluster():
+            return submit_large(
+                self._client, f"farsighted-{kind}-{self._name}{self._count:08x}", function, *args
             )
 
     def improve(self, terms: Terms, v: Floats) -> Backup:

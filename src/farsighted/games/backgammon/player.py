@@ -15,7 +15,7 @@ from farsighted.games.backgammon import engine, positions, rules
 from farsighted.games.backgammon.engine import OUTCOMES, ROLLS, Engine
 from farsighted.games.backgammon.positions import Board
 from farsighted.games.player import Trained, checked_switch
-from farsighted.represent.batches import Descent
+from farsighted.represent.batches import Descent, hidden_sizes
 from farsighted.represent.network import ACTIVATIONS
 
 MAX_LOOKAHEAD = 3
@@ -71,9 +71,7 @@ class Player(Trained):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        sizes = self.hidden if isinstance(self.hidden, tuple | list) else [self.hidden]
-        check_whole("the number of hidden layers", len(sizes), 1, 4)
-        self.hidden = self._sizes = tuple(check_whole("hidden", size, 1, 2_048) for size in sizes)
+        self.hidden = self._sizes = hidden_sizes(self.hidden, 2_048)
         if self.activation not in ACTIVATIONS:
             raise ModelError(
                 f"activation must be one of {', '.join(ACTIVATIONS)}, not {self.activation!r:.40}."

@@ -14,7 +14,7 @@ from farsighted.games.poker import engine
 from farsighted.games.poker.engine import Mind
 from farsighted.games.poker.inputs import INPUTS
 from farsighted.games.poker.strategies import STYLES, Scripted, Strategy
-from farsighted.represent.batches import Descent
+from farsighted.represent.batches import Descent, hidden_sizes
 from farsighted.represent.network import Net
 
 _OPPONENTS = ("mixed", "self", "learned", *STYLES)
@@ -61,9 +61,7 @@ class Player(Strategy, Trained):
         ):
             known = f"{', '.join(_OPPONENTS)} or a saved player's .fsz file"
             raise ModelError(f"opponent must be {known}, not {name!r:.60}.{suggest(name, _OPPONENTS)}")
-        sizes = self.hidden if isinstance(self.hidden, tuple | list) else [self.hidden]
-        check_whole("the number of hidden layers", len(sizes), 1, 4)
-        self.hidden = self._sizes = tuple(check_whole("hidden", size, 1, 512) for size in sizes)
+        self.hidden = self._sizes = hidden_sizes(self.hidden, 512)
         self.opponent, self.watchful = name, checked_switch("watchful", self.watchful)
         self.temperature = check_number("temperature", self.temperature, 0, 100)
         self.step_size = check_number("step_size", self.step_size, 0, 1)

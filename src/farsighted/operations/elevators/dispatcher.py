@@ -18,7 +18,7 @@ from farsighted.operations.elevators.learning import OUTPUTS, TIDE_POINTS, Room
 from farsighted.operations.elevators.search import Plan
 from farsighted.operations.elevators.simulator import Simulator
 from farsighted.operations.elevators.traffic import Traffic
-from farsighted.represent.batches import Descent
+from farsighted.represent.batches import Descent, hidden_sizes
 
 _STEPS = 3  # of Adam, in an hour
 _EMPHASIS = 200.0  # on the advantages, whose errors are tiny beside those of V
@@ -46,9 +46,7 @@ class Dispatcher(Trainee):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.building = building = Building.of(self.building)
-        sizes = self.hidden if isinstance(self.hidden, tuple | list) else [self.hidden]
-        check_whole("the number of hidden layers", len(sizes), 1, 4)
-        self.hidden = self._sizes = tuple(check_whole("hidden", size, 1, 512) for size in sizes)
+        self.hidden = self._sizes = hidden_sizes(self.hidden, 512)
         if not isinstance(self.shared, bool | np.bool_):
             raise ModelError(f"shared must be True or False, not {self.shared!r:.60}.")
         self.shared = bool(self.shared)
